@@ -1,0 +1,21 @@
+BIN := tools/venv/bin
+DEMO_TEXT := Hello. This voice did not exist a few minutes ago. It learned to speak on your own computer.
+
+.PHONY: demo test lint
+
+demo:
+	$(MAKE) -C tools
+	egs/asterisk/tts1/run.sh
+	$(BIN)/espnet_lite say egs/asterisk/tts1/exp/phn_train_fastspeech/voice "$(DEMO_TEXT)" -o demo.wav
+
+test:
+	$(MAKE) -C tools
+	$(BIN)/python -m pytest
+
+lint:
+	$(MAKE) -C tools lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	git ls-files -z '*.sh' .ci/run | xargs -0 $(BIN)/shellcheck -x -P SCRIPTDIR

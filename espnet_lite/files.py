@@ -1,0 +1,108 @@
+"""Text and JSON files, and writing that leaves either the old file or the whole new one."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from espnet_lite.errors import UserError, require
+
+PathLike = str | os.PathLike[str]
+# Names a descriptor on which a job may show progress to the user, while its other output goes to its log.
+PROGRESS_FD = "ESPNET_LITE_PROGRESS_FD"
+MOST_TEXT_BYTES = 256 * 2**20
+
+
+def read_text(path: PathLike, encoding: str = "utf-8-sig") -> str:
+    """The file's text with LF line ends."""
+    size = Path(path).stat().st_size
+    require(size <= MOST_TEXT_BYTES, f"{path}: {size >> 20} MB is over the limit of 256 MB. Split the file.")
+    try:
+        text = Path(path).read_bytes().decode(encoding)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UserError(f"{path}:{line}: this is not {error.encoding.upper()}. Save it as UTF-8.") from None
+    require("\0" not in text, f"{path}: holds zero bytes, so it is UTF-16 or not text. Save it as UTF-8.")
+    return re.sub("\r\n?", "\n", text)
+
+
+def read_lines(path: PathLike) -> list[tuple[int, str]]:
+    """(line number, stripped line) for each line that is not blank."""
+    lines = (line.strip() for line in read_text(path).split("\n"))
+    return [(number, line) for number, line in enumerate(lines, 1) if line]
+
+
+def read_json(path: PathLike) -> Any:
+    try:
+        return json.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except json.JSONDecodeError as error:
+        raise UserError(f"{path}:{error.lineno}: not valid JSON ({error.msg}). Make it again.") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path}: not a JSON file in UTF-8. Check the path, or save it as UTF-8.") from None
+
+
+@contextmanager
+def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
+    """A binary file that takes the name `path` only once it is whole and on disk."""
+    if Path(path).exists() and not Path(path).is_file():  # a device or pipe must not be replaced
+        with open(path, "wb") as device:
+            yield device
+        return
+    target = Path(path).resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{target.name}.partial")
+    try:
+        with partial.open("w+b") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    except OSError as error:
+        if error.filename in (None, str(partial)):
+            error.filename = str(path)
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(path: PathLike) -> Iterator[Path]:
+    """An empty folder that replaces `path`, and all that it held, once the block has ended well."""
+    target = Path(path).resolve()
+    partial = target.with_name(f".{target.name}.partial")
+    old = target.with_name(f".{target.name}.old")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        if target.exists():
+            shutil.rmtree(old, ignore_errors=True)
+            target.rename(old)
+        partial.rename(target)
+        shutil.rmtree(old, ignore_errors=True)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def write_bytes(path: PathLike, content: bytes) -> None:
+    with atomic_write(path) as file:
+        file.write(content)
+
+
+def write_lines(path: PathLike, lines: Iterable[str]) -> None:
+    write_bytes(path, "".join(f"{line}\n" for line in lines).encode())
+
+
+def write_json(path: PathLike, value: Any) -> None:
+    write_lines(path, [json.dumps(value, indent=1, ensure_ascii=False)])
+
+
+def file_name(key: str) -> str:
+    """An utterance id as a file name that stays inside its folder. Distinct ids give distinct names."""
+    name = re.sub(r"[%/\\]|^\.", lambda match: f"%{ord(match[0]):02X}", key)
+    require(len(name.encode()) <= 200, f"The id '{key[:40]}...' is too long for a file name. Shorten it.")
+    return name

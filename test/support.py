@@ -1,0 +1,116 @@
+"""What several test files share: the optional real data, and a toy speaker whose answers are known."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.signal
+import soundfile
+import torch
+
+from espnet_lite.bin import cli
+from espnet_lite.text.frontend import Frontend, tokens_of
+from espnet_lite.text.phones import traits, without_stress
+from espnet_lite.text.spec import GAPS, TextSpec
+
+ROOT = Path(__file__).parents[1]
+RATE, HOP = 16000, 256
+WORDS = "sea moon fish lamp nose foam shoe mask leaf palm".split()  # noqa: SIM905
+
+
+def shared(relative):
+    """A path in the folder of real speech and reference files beside the checkout. CI must have it."""
+    path = ROOT.parent / "shared" / relative
+    if not path.exists():
+        if os.environ.get("CI") and (ROOT.parent / "shared").exists():
+            pytest.fail(f"{path} is missing")
+        pytest.skip(f"needs ../shared/{relative}, which is not part of the repository")
+    return path
+
+
+def command(*words):
+    return cli.main([str(word) for word in words])
+
+
+def tone(hz, seconds=1.0, rate=RATE):
+    """A buzz with falling harmonics."""
+    t = np.arange(round(seconds * rate)) / rate
+    return (0.2 * sum(np.sin(2 * np.pi * hz * k * t) / k for k in range(1, int(0.45 * rate / hz)))).astype("f")
+
+
+def toy_speech(text, generator):
+    """(samples, frames of each token and the end token). Each phone is a buzz or a hiss of its own colour."""
+    tokens = tokens_of(Frontend(TextSpec()).read(text))
+    durations, pieces = [], []
+    for index, token in enumerate([*tokens, "."]):
+        if token in GAPS:
+            frames = 8 if index in (0, len(tokens)) or token == "," else 0
+            pieces.append(np.zeros(frames * HOP))
+        else:
+            frames = int(generator.integers(6, 11))
+            colour = np.random.default_rng(zlib.crc32(without_stress(token).encode()))
+            piece = (
+                generator.normal(size=frames * HOP) if "voiceless" in traits(token) else tone(125, frames * HOP / RATE)
+            )
+            peaks = colour.uniform([300, 1200, 3000], [1000, 2800, 7000])
+            piece = sum(scipy.signal.lfilter(*scipy.signal.iirpeak(hz, 6, RATE), piece) for hz in peaks)
+            pieces.append(0.1 * piece / piece.std())
+        durations.append(frames)
+    samples = np.concatenate(pieces)
+    return samples + 3e-4 * generator.normal(size=len(samples)), np.array(durations)
+
+
+def write_toy_corpus(root, count=40):
+    """In ARCTIC's layout. Returns the true durations by utterance id."""
+    folder, generator = root / "cmu_us_slt_arctic", np.random.default_rng(0)
+    (folder / "wav").mkdir(parents=True)
+    (folder / "etc").mkdir()
+    lines, truth = [], {}
+    for number in range(count):
+        words = generator.choice(WORDS, generator.integers(2, 5))
+        text = (", " if number % 4 == 0 else " ").join(words).capitalize() + "."
+        samples, truth[f"slt_a{number:03}"] = toy_speech(text, generator)
+        soundfile.write(folder / "wav" / f"a{number:03}.wav", samples, RATE)
+        lines.append(f'( a{number:03} "{text}" )\n')
+    (folder / "etc" / "txt.done.data").write_text("".join(lines))
+    return truth
+
+
+def copy_recipe(corpus, root):
+    """A recipe in a checkout of its own, with nothing made yet."""
+    recipe = root / "egs" / corpus / "tts1"
+    made = shutil.ignore_patterns("data", "downloads", "dump", "exp")
+    shutil.copytree(ROOT / "egs" / corpus / "tts1", recipe, ignore=made)
+    if not (root / "utils").exists():
+        (root / "utils").symlink_to(ROOT / "utils")
+    return recipe
+
+
+def run_recipe(recipe, *options, status=0, script="run.sh"):
+    """What the run printed."""
+    done = subprocess.run(
+        [recipe / script, *map(str, options)],
+        cwd=recipe.parents[2],
+        env=os.environ | {"ESPNET_LITE_VENV": sys.prefix},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert done.returncode == status, done.stdout
+    assert "Traceback" not in done.stdout
+    return done.stdout
+
+
+def edit_config(path, **values):
+    keys = {key.replace("_", "-"): value for key, value in values.items()}
+    kept = [line for line in path.read_text().splitlines() if line.partition(":")[0] not in keys]
+    path.write_text("\n".join([*kept, *(f"{key}: {value}" for key, value in keys.items())]) + "\n")
+
+
+def same_weights(first, second):
+    return first.keys() == second.keys() and all(torch.equal(first[name], second[name]) for name in first)

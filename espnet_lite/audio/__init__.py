@@ -1,0 +1,1 @@
+"""Reading and writing sound, and its features: STFT, mel, pitch."""

@@ -1,0 +1,116 @@
+"""Sound files in and out."""
+
+import io
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import soundfile
+import soxr
+
+from espnet_lite.audio.spec import HIGHEST_RATE, LOWEST_RATE
+from espnet_lite.errors import UserError, require
+from espnet_lite.files import PathLike, write_bytes
+
+FFMPEG_SUFFIXES = (".m4a", ".aac", ".g722")
+SUFFIXES = (".wav", ".flac", ".aiff", ".aif", ".ogg", ".opus", ".mp3", *FFMPEG_SUFFIXES)
+MOST_CHANNELS = 8
+_PLACEHOLDER = 0x7FFF0000  # a writer that cannot seek leaves a length from here up, or 0
+
+
+@dataclass(frozen=True)
+class Sound:
+    samples: np.ndarray  # float32, mono, within ±1
+    rate: int
+    notes: tuple[str, ...] = ()  # what was changed on reading
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
+
+    def at_rate(self, rate: int) -> np.ndarray:
+        return self.samples if rate == self.rate else soxr.resample(self.samples, self.rate, rate)
+
+
+def read_sound(path: PathLike) -> Sound:
+    try:
+        with open(path, "rb") as file:
+            return decode_sound(file, Path(path).suffix.lower())
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+def decode_sound(file: IO[bytes], suffix: str = ".wav") -> Sound:
+    channels, rate = _with_ffmpeg(file, suffix) if suffix in FFMPEG_SUFFIXES else _with_libsndfile(file)
+    return to_sound(channels, rate)
+
+
+def to_sound(channels: np.ndarray, rate: int) -> Sound:
+    """Check (samples,) or (samples, channels), integer or float, and mix it to mono."""
+    require(channels.size, "holds no samples")
+    if channels.dtype.kind == "i":
+        channels = channels / -float(np.iinfo(channels.dtype).min)
+    channels = channels.astype(np.float32, copy=False).reshape(len(channels), -1)
+    require(np.isfinite(channels).all(), "holds samples that are not numbers")
+    require(LOWEST_RATE <= rate <= HIGHEST_RATE, f"its rate of {rate} Hz is outside 8 to 192 kHz")
+    require(channels.shape[1] <= MOST_CHANNELS, f"has {channels.shape[1]} channels; the limit is 8")
+    samples, notes = channels[:, 0], []
+    if channels.shape[1] > 1:
+        samples, levels = channels.mean(axis=1), channels.std(axis=0)
+        if levels.min() < 0.03 * levels.max() or samples.std() < 0.3 * levels.max():
+            samples = channels[:, levels.argmax()]
+            notes.append(f"a channel is dead or the channels cancel; used channel {levels.argmax() + 1}")
+    if (peak := float(np.abs(samples).max())) > 1:
+        samples = samples / peak
+        notes.append(f"peak of {peak:.2f} scaled down to 1")
+    return Sound(np.ascontiguousarray(samples), rate, tuple(notes))
+
+
+def _with_libsndfile(file: IO[bytes]) -> tuple[np.ndarray, int]:
+    try:
+        with soundfile.SoundFile(file) as sound:
+            channels, log = sound.read(dtype="float32", always_2d=True), sound.extra_info
+            rate, promised = sound.samplerate, sound.frames
+    except soundfile.LibsndfileError as error:
+        raise UserError(f"not audio, or damaged ({error.error_string.rstrip('.')})") from None
+    claimed = re.search(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", log, re.MULTILINE)
+    short = claimed is not None and int(claimed[2]) < int(claimed[1]) < _PLACEHOLDER
+    require(
+        not short and len(channels) >= 0.98 * promised and "lacks an end-of-stream" not in log,
+        "cut off: it holds less audio than its header promises",
+    )
+    return channels, rate
+
+
+def _with_ffmpeg(file: IO[bytes], suffix: str) -> tuple[np.ndarray, int]:
+    import av
+
+    try:
+        # The format is named, so that FFmpeg cannot take the file for a playlist of other files.
+        with av.open(file, "r", format={".m4a": "mp4"}.get(suffix, suffix[1:])) as container:
+            planar = av.AudioResampler(format="fltp")
+            frames = [piece for frame in container.decode(audio=0) for piece in planar.resample(frame)]
+    except (av.FFmpegError, IndexError) as error:
+        raise UserError(f"not audio, or damaged ({error})") from None
+    require(frames, "holds no samples")
+    return np.concatenate([frame.to_ndarray() for frame in frames], axis=1).T, frames[0].sample_rate
+
+
+def to_int16(samples: np.ndarray) -> np.ndarray:
+    return np.clip(np.round(samples * 32768), -32768, 32767).astype(np.int16)
+
+
+def encode_wav(samples: np.ndarray, rate: int) -> bytes:
+    buffer = io.BytesIO()
+    soundfile.write(buffer, to_int16(samples), rate, format="WAV", subtype="PCM_16")
+    return buffer.getvalue()
+
+
+def write_wav(path: PathLike, samples: np.ndarray, rate: int) -> None:
+    """A 16-bit mono WAV file."""
+    require(np.isfinite(samples).all(), f"{path}: the samples are not numbers. The model's weights are damaged.")
+    write_bytes(path, encode_wav(samples, rate))

@@ -1,0 +1,38 @@
+"""The fundamental frequency of a recording, frame by frame."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from espnet_lite.audio.spec import FeatureSpec
+
+LOWEST_HZ, HIGHEST_HZ = 50.0, 800.0
+
+
+@cache
+def _tracker() -> Any:
+    from swift_f0 import SwiftF0
+
+    return SwiftF0(threads=1, spin=False)  # jobs run side by side
+
+
+def track_pitch(samples: np.ndarray, spec: FeatureSpec) -> np.ndarray:
+    """F0 in Hz at each feature frame, 0 where unvoiced."""
+    times = np.arange(1 + len(samples) // spec.n_shift) * spec.frame_seconds
+    # The tracker loses voiced frames in quiet audio.
+    level = 0.9 / max(float(np.abs(samples).max()), 1e-9)
+    found = _tracker().detect(samples * level, spec.fs, fmin=LOWEST_HZ, fmax=HIGHEST_HZ)
+    sure = found.confidence >= 0.5
+    if not sure.any():
+        return np.zeros(len(times), np.float32)
+    contour = np.exp(np.interp(times, found.timestamps[sure], np.log(found.pitch_hz[sure])))
+    return np.where(np.interp(times, found.timestamps, found.confidence) >= 0.5, contour, 0).astype(np.float32)
+
+
+def bridge_unvoiced(f0: np.ndarray, fallback: float) -> np.ndarray:
+    """A contour with no zeros: straight in log frequency across unvoiced frames, or `fallback` throughout."""
+    voiced = np.flatnonzero(f0 > 0)
+    if not len(voiced):
+        return np.full(len(f0), fallback, np.float32)
+    return np.exp(np.interp(np.arange(len(f0)), voiced, np.log(f0[voiced]))).astype(np.float32)

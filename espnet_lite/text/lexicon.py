@@ -1,0 +1,129 @@
+"""Words to phones: the user's lexicon, the built-in one, a known stem with an ending, then a guess."""
+
+import re
+import sqlite3
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from importlib.resources import files
+from pathlib import Path
+
+from espnet_lite.errors import raise_all
+from espnet_lite.files import PathLike, read_lines
+from espnet_lite.text.characters import clean, plain_letters
+from espnet_lite.text.guesser import guess
+from espnet_lite.text.phones import PHONES, from_ipa, traits
+
+LETTER_A = "a."  # the letter's name, as against the article
+
+
+@cache
+def _entries() -> dict[str, str]:
+    uri = Path(str(files("gruut_lang_en") / "lexicon.db")).as_uri() + "?immutable=1"
+    database = sqlite3.connect(uri, uri=True)
+    try:
+        # The first pronunciation of a word comes last, and so is the one kept.
+        entries = dict(database.execute("SELECT word, phonemes FROM word_phonemes ORDER BY pron_order DESC"))
+    finally:
+        database.close()
+    return entries | {LETTER_A: "ˈeɪ"}
+
+
+def is_known(word: str) -> bool:
+    return word in _entries()
+
+
+def letter_names(letters: str) -> list[str]:
+    """The words that spell `letters` out."""
+    return [LETTER_A if letter == "a" else letter for letter in letters.lower() if letter.isalpha()]
+
+
+def pronounce(word: str, user: Mapping[str, list[str]]) -> tuple[list[str], bool]:
+    """The phones of a lower-case word, and whether they were guessed."""
+    if word in user:
+        return list(user[word]), False
+    if word.endswith("'s") and word[:-2] in user:
+        return _with_s(user[word[:-2]]), False
+    if phones := _listed(word):
+        return phones, False
+    if word.endswith("'s") and word[:-2]:
+        phones, guessed = pronounce(word[:-2], user)
+        return _with_s(phones), guessed
+    return list(_guessed(word.replace("'", ""))), True
+
+
+def _listed(word: str) -> list[str]:
+    return [from_ipa(symbol) for symbol in _entries().get(word, "").split()]
+
+
+def _with_s(phones: list[str]) -> list[str]:
+    last = traits(phones[-1])
+    return [*phones, *(["IH0", "Z"] if "sibilant" in last else ["S"] if "voiceless" in last else ["Z"])]
+
+
+def _with_ed(phones: list[str]) -> list[str]:
+    last = phones[-1]
+    return [*phones, *(["IH0", "D"] if last in ("T", "D") else ["T"] if "voiceless" in traits(last) else ["D"])]
+
+
+_ENDINGS = {"ing": "IH0 NG", "ly": "L IY0", "ness": "N AH0 S", "less": "L AH0 S", "er": "ER0", "ful": "F AH0 L"}
+_BEGINNINGS = {"un": "AH0 N", "re": "R IY0", "non": "N AA2 N", "pre": "P R IY0", "mis": "M IH0 S"}
+
+
+def _derived(word: str) -> list[str]:
+    """A listed word, or one with a regular ending."""
+    if phones := _listed(word):
+        return phones
+    for ending in ("s", "ed", *_ENDINGS):
+        stem = word.removesuffix(ending)
+        if stem == word or len(stem) < 3:
+            continue
+        stems = [stem]
+        if ending[0] in "ei":  # mute-d, stop-ped
+            stems = [stem[:-1], stem] if stem[-1] == stem[-2] else [stem + "e", stem]
+        if phones := next(filter(None, map(_listed, stems)), []):
+            if ending in _ENDINGS:
+                return phones + _ENDINGS[ending].split()
+            return _with_s(phones) if ending == "s" else _with_ed(phones)
+    return []
+
+
+@lru_cache(maxsize=4096)
+def _guessed(word: str) -> tuple[str, ...]:
+    if phones := _derived(word):
+        return tuple(phones)
+    for beginning, sound in _BEGINNINGS.items():
+        rest = word.removeprefix(beginning)
+        if rest != word and len(rest) >= 4 and (phones := _derived(rest)):
+            return (*sound.split(), *phones)
+    for cut in range(len(word) - 4, 3, -1):
+        if (first := _listed(word[:cut])) and (second := _derived(word[cut:])):
+            return (*first, *(phone.replace("1", "2") for phone in second))
+    guessed = guess(word) if re.search("[aeiouy]", word) else []
+    return tuple(guessed or (phone for name in letter_names(word) for phone in _listed(name)))
+
+
+def read_lexicon(path: PathLike) -> dict[str, list[str]]:
+    """Lines of `word PHONE PHONE ...` in ARPAbet. Lines that begin with # or ; are comments."""
+    entries: dict[str, list[str]] = {}
+    lines: dict[str, int] = {}
+    problems = []
+    for number, line in read_lines(path):
+        if line[0] in "#;":
+            continue
+        written, *phones = clean(line).split() or [""]
+        word = "".join(plain_letters(letter) or letter for letter in written).lower()
+        phones = [phone.upper() for phone in phones]
+        if not re.fullmatch(r"[a-z]+('[a-z]+)*", word) or not phones:
+            problems.append(
+                f"{path}:{number}: expected one word of letters, a space, then its phones, "
+                "as in 'tomato T AH0 M AA1 T OW2'. List the parts of a hyphenated word one by one."
+            )
+        elif wrong := [phone for phone in phones if phone not in PHONES]:
+            problems.append(
+                f"{path}:{number}: '{wrong[0]}' is not an ARPAbet phone. Vowels end in their stress: 0, 1 or 2."
+            )
+        elif entries.setdefault(word, phones) != phones:
+            problems.append(f"{path}:{number}: '{word}' has other phones on line {lines[word]}. Keep one line.")
+        lines[word] = number
+    raise_all(problems)
+    return entries

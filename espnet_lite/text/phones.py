@@ -1,0 +1,64 @@
+"""The English phone set, ARPAbet, and the traits that phones have in common."""
+
+# Phone: its IPA spellings in the lexicon, then its traits.
+_VOWELS = {
+    "AA": ("ɑ", "low back"),
+    "AE": ("æ", "low front"),
+    "AH": ("ə ʌ", "mid central"),
+    "AO": ("ɔ", "low back round"),
+    "AW": ("aʊ", "low central to-back"),
+    "AY": ("aɪ", "low central to-front"),
+    "EH": ("ɛ", "mid front"),
+    "ER": ("ɚ", "mid central rhotic"),
+    "EY": ("eɪ", "mid front to-front"),
+    "IH": ("ɪ", "high front"),
+    "IY": ("i", "high front to-front"),
+    "OW": ("oʊ", "mid back round to-back"),
+    "OY": ("ɔɪ", "mid back round to-front"),
+    "UH": ("ʊ", "high back round"),
+    "UW": ("u", "high back round to-back"),
+}
+_CONSONANTS = {
+    "B": ("b", "stop labial voiced"),
+    "CH": ("t͡ʃ", "affricate palatal sibilant voiceless"),
+    "D": ("d", "stop alveolar voiced"),
+    "DH": ("ð", "fricative dental voiced"),
+    "F": ("f", "fricative labial voiceless"),
+    "G": ("ɡ", "stop velar voiced"),
+    "HH": ("h", "fricative voiceless"),
+    "JH": ("d͡ʒ", "affricate palatal sibilant voiced"),
+    "K": ("k", "stop velar voiceless"),
+    "L": ("l", "approximant alveolar"),
+    "M": ("m", "nasal labial"),
+    "N": ("n", "nasal alveolar"),
+    "NG": ("ŋ", "nasal velar"),
+    "P": ("p", "stop labial voiceless"),
+    "R": ("ɹ", "approximant rhotic"),
+    "S": ("s", "fricative alveolar sibilant voiceless"),
+    "SH": ("ʃ", "fricative palatal sibilant voiceless"),
+    "T": ("t", "stop alveolar voiceless"),
+    "TH": ("θ", "fricative dental voiceless"),
+    "V": ("v", "fricative labial voiced"),
+    "W": ("w", "approximant high back round"),
+    "Y": ("j", "approximant high front"),
+    "Z": ("z", "fricative alveolar sibilant voiced"),
+    "ZH": ("ʒ", "fricative palatal sibilant voiced"),
+}
+_ALL = _VOWELS | _CONSONANTS
+_FROM_IPA = {ipa: phone for phone, (spellings, _) in _ALL.items() for ipa in spellings.split()}
+PHONES = frozenset([*_CONSONANTS, *(vowel + stress for vowel in _VOWELS for stress in "012")])
+
+
+def from_ipa(symbol: str) -> str:
+    phone = _FROM_IPA[symbol.lstrip("ˈˌ")]
+    return phone + {"ˈ": "1", "ˌ": "2"}.get(symbol[0], "0") if phone in _VOWELS else phone
+
+
+def without_stress(phone: str) -> str:
+    return phone.rstrip("012")
+
+
+def traits(phone: str) -> list[str]:
+    base = without_stress(phone)
+    stress = ["vowel", f"stress-{phone[-1]}"] if base in _VOWELS else []
+    return [base, *_ALL[base][1].split(), *stress]

@@ -1,0 +1,99 @@
+import av
+import numpy as np
+import pytest
+import soundfile
+from support import shared, tone
+
+from espnet_lite import UserError
+from espnet_lite.audio import spectral
+from espnet_lite.audio.io import read_sound
+from espnet_lite.audio.pitch import track_pitch
+from espnet_lite.audio.spec import FeatureSpec
+from espnet_lite.data.archive import load_array
+from espnet_lite.data.tables import read_scp
+
+
+@pytest.mark.parametrize(
+    ("scp", "spec"),
+    [
+        ("data/all/feats.scp", FeatureSpec(fs=16000, fmin=80, fmax=7600)),
+        ("data/dev_stft/feats.scp", FeatureSpec(fs=16000, win_length=800, n_mels=None)),
+    ],
+)
+def test_features_equal_espnet1s(scp, spec):
+    experiment = shared("reference/experiment")
+    table = read_scp(experiment / scp)
+    assert table
+    for key, location in table.items():
+        ours = spectral.features(spectral.magnitudes(read_sound(experiment / f"wav/{key}.wav").samples, spec), spec)
+        np.testing.assert_allclose(ours, load_array(location), atol=1e-4, rtol=0)
+
+
+def test_a_sine_has_its_textbook_magnitude():
+    spec = FeatureSpec(fs=16000)
+    magnitude = spectral.magnitudes(0.5 * np.sin(2 * np.pi * 1000 * np.arange(5000) / 16000), spec)
+    assert magnitude.shape == (1 + 5000 // 256, 513)
+    np.testing.assert_allclose(magnitude[8, 63:66], [64, 128, 64], rtol=1e-4)
+    assert spectral.energy(magnitude)[8] == pytest.approx(np.hypot(128, 64 * 2**0.5), rel=1e-4)
+    peak = spectral.features(magnitude, spec)[8].argmax()
+    assert spectral.mel_edges(82, 0, 8000)[peak + 1] == pytest.approx(1000, abs=25)
+
+
+@pytest.mark.parametrize(("rate", "hop", "level"), [(16000, 256, 1), (22050, 256, 0.002), (48000, 600, 1)])
+def test_pitch_is_found_at_any_rate_and_level(rate, hop, level):
+    samples = level * np.concatenate([np.zeros(rate // 2, "f"), tone(180, 0.5, rate)])
+    f0 = track_pitch(samples, FeatureSpec(fs=rate, n_shift=hop))
+    assert len(f0) == 1 + len(samples) // hop
+    assert not f0[: int(0.4 * len(f0))].any()
+    np.testing.assert_allclose(f0[int(0.6 * len(f0)) : int(0.9 * len(f0))], 180, rtol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "subtype"), [("a.wav", "PCM_24"), ("a.WAV", "FLOAT"), ("-a: $b.flac", "PCM_16"), ("a.aiff", "PCM_16")]
+)
+def test_formats_give_the_same_samples(tmp_path, name, subtype):
+    soundfile.write(tmp_path / name, np.stack([tone(200)] * 2, 1), 16000, subtype)
+    np.testing.assert_allclose(read_sound(tmp_path / name).samples, tone(200), atol=1e-4)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.g722", "g722"), ("a.m4a", "aac")])
+def test_ffmpeg_formats(tmp_path, name, codec):
+    with av.open(str(tmp_path / name), "w") as container:
+        stream = container.add_stream(codec, rate=16000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(tone(200)[None], format="flt", layout="mono")
+        frame.sample_rate = 16000
+        container.mux([*stream.encode(frame), *stream.encode()])
+    sound = read_sound(tmp_path / name)
+    assert sound.seconds == pytest.approx(1, abs=0.1)
+    assert sound.samples[2000:14000].std() == pytest.approx(tone(200).std(), rel=0.1)
+
+
+@pytest.mark.parametrize("other", [-1, 0])
+def test_a_dead_or_cancelling_channel_is_not_mixed_in(tmp_path, other):
+    soundfile.write(tmp_path / "a.wav", np.stack([tone(200), other * tone(200)], 1), 16000)
+    sound = read_sound(tmp_path / "a.wav")
+    np.testing.assert_allclose(abs(sound.samples), abs(tone(200)), atol=1e-4)
+    assert sound.notes
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.ogg", "a.mp3"])
+def test_a_cut_off_file_is_refused(tmp_path, name):
+    path = tmp_path / name
+    soundfile.write(path, np.random.default_rng(0).uniform(-0.3, 0.3, 80000), 16000)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(UserError, match=f"{name}: .*(cut off|damaged)"):
+        read_sound(path)
+
+
+@pytest.mark.parametrize(
+    ("values", "message"), [({"fmax": 9000}, "at most 8000"), ({"win_length": 2048}, "at most 1024")]
+)
+def test_impossible_settings(values, message):
+    with pytest.raises(UserError, match=message):
+        FeatureSpec(fs=16000, **values)
+
+
+def test_specs_that_differ_list_each_difference():
+    FeatureSpec(win_length=1024, fmin=0).require_same(FeatureSpec(), "Both")
+    with pytest.raises(UserError, match=r"(?s)fs: 16000 -> 22050.*n_shift: 200 -> 256"):
+        FeatureSpec(fs=16000, n_shift=200).require_same(FeatureSpec(), "Both")

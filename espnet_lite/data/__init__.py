@@ -1,0 +1,1 @@
+"""Data directories, archives, manifests and batches."""

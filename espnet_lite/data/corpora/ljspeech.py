@@ -1,0 +1,32 @@
+"""LJSpeech 1.1, by Keith Ito and Linda Johnson."""
+
+from pathlib import Path
+
+from espnet_lite.data.corpora.download import download_folder
+from espnet_lite.data.corpora.pairing import pair, stem
+from espnet_lite.data.prepare import Corpus
+from espnet_lite.data.tables import Table
+from espnet_lite.errors import raise_all
+from espnet_lite.files import read_lines
+
+URLS = ("https://data.keithito.com/data/speech/LJSpeech-1.1.tar.bz2",)
+
+
+def folder(root: Path, part: str) -> Path:
+    return root / "LJSpeech-1.1"
+
+
+def download(root: Path, part: str) -> None:
+    download_folder(URLS, folder(root, part))
+
+
+def read(root: Path, part: str) -> Corpus:
+    rows, problems = Table(path=folder(root, part) / "metadata.csv"), []
+    for number, line in read_lines(rows.path):
+        fields = [field.strip() for field in line.split("|")]  # quotes are ordinary characters here
+        if len(fields) in (2, 3) and fields[0]:
+            problems += rows.add(stem(fields[0]), fields[-1] or fields[1], number)
+        elif any(fields):
+            problems.append(f"{rows.path}:{number}: write this line as 'id|text' or 'id|text|spoken text'.")
+    raise_all(problems)
+    return pair(rows, folder(root, part) / "wavs", "LJ")

@@ -1,0 +1,78 @@
+"""Feature folders: one scp for each stream, and the FeatureSpec that they follow."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from espnet_lite.audio import spectral
+from espnet_lite.audio.io import Sound
+from espnet_lite.audio.pitch import track_pitch
+from espnet_lite.audio.spec import SPEC_FILE, FeatureSpec
+from espnet_lite.data.archive import load_array, write_archive
+from espnet_lite.data.datadir import even_parts, validate
+from espnet_lite.data.recordings import Recordings
+from espnet_lite.data.tables import read_scp, read_table, write_table
+from espnet_lite.errors import require
+from espnet_lite.files import PathLike
+
+# `feats` is (frames, dim), `pitch` and `energy` are (frames, 1), `audio` is the sound at the spec's rate.
+STREAMS = ("feats", "pitch", "energy", "audio")
+
+
+def analyse(samples: np.ndarray, spec: FeatureSpec, streams: Sequence[str]) -> dict[str, np.ndarray | Sound]:
+    magnitude = spectral.magnitudes(samples, spec)
+    makers: dict[str, Callable[[], np.ndarray | Sound]] = {
+        "feats": lambda: spectral.features(magnitude, spec),
+        "pitch": lambda: track_pitch(samples, spec)[:, None],
+        "energy": lambda: spectral.energy(magnitude)[:, None],
+        "audio": lambda: Sound(samples, spec.fs),
+    }
+    return {stream: makers[stream]() for stream in streams}
+
+
+def open_recordings(data_dir: PathLike) -> Recordings:
+    data = validate(data_dir, needs=["wav.scp"])
+    return Recordings(read_scp(Path(data_dir, "wav.scp")), data.tables.get("segments"))
+
+
+def extract(
+    data_dir: PathLike, out: PathLike, spec: FeatureSpec, job: int = 1, jobs: int = 1, filetype: str = "mat"
+) -> None:
+    """Write `out`/<stream>.<job>.scp for this job's share. STFT magnitudes come without other streams."""
+    recordings = open_recordings(data_dir)
+    keys = recordings.keys()
+    streams = STREAMS if spec.n_mels else STREAMS[:1]
+    with ExitStack() as stack:
+        writers = {s: stack.enter_context(write_archive(Path(out, f"{s}.{job}"), filetype)) for s in streams}
+        for key in keys[even_parts(len(keys), jobs)[job - 1]]:
+            for stream, value in analyse(recordings.require_sound(key).at_rate(spec.fs), spec, streams).items():
+                writers[stream](key, value)
+    if job == 1:
+        spec.save(Path(out, SPEC_FILE))
+
+
+def gather(folder: PathLike, jobs: int) -> None:
+    """Join each <name>.1.scp ... <name>.<jobs>.scp of a folder into <name>.scp."""
+    firsts = sorted(Path(folder).glob("*.1.scp"))
+    require(firsts, f"{folder}: no job has written here. Run the jobs first.")
+    for first in firsts:
+        name = first.name.removesuffix(".1.scp")
+        rows: dict[str, str] = {}
+        for job in range(1, jobs + 1):
+            rows |= read_table(Path(folder, f"{name}.{job}.scp"))
+        write_table(Path(folder, f"{name}.scp"), rows)
+
+
+def normalise(raw: PathLike, out: PathLike, spec: FeatureSpec, filetype: str = "mat") -> None:
+    """Copy the features of `raw` to `out`, normalised by the statistics in `spec`."""
+    spec.require_same(FeatureSpec.load(Path(raw, SPEC_FILE)), f"The training set and {raw}")
+    frames = {}
+    with write_archive(Path(out, "feats"), filetype) as write:
+        for key, location in read_scp(Path(raw, "feats.scp")).items():
+            feats = spec.normalise(load_array(location))
+            frames[key] = len(feats)
+            write(key, feats)
+    write_table(Path(out, "utt2num_frames"), frames)
+    spec.save(Path(out, SPEC_FILE))

@@ -1,0 +1,80 @@
+"""Convolution, batch norm and dropout over (B, T, D), in which padding has no effect."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from espnet_lite.errors import require
+from espnet_lite.layers.masks import zero_padding
+
+_LENGTH_STEP = 64
+_NARROW_CPU = torch.backends.cpu.get_cpu_capability() != "AVX512"
+
+
+def require_odd(options: object, *names: str) -> None:
+    for name in names:
+        width = getattr(options, name)
+        require(width % 2, f"{name} must be odd, so that the convolution is centred, not {width}.")
+
+
+class Conv(nn.Conv1d):
+    """Keeps the length. An even width looks one further ahead than back; a causal one only looks back."""
+
+    def __init__(self, inputs: int, outputs: int, width: int, bias: bool = True, causal: bool = False) -> None:
+        super().__init__(inputs, outputs, width, bias=bias)
+        self.behind = width - 1 if causal else (width - 1) // 2
+
+    def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
+        batch, length, _ = x.shape
+        width = self.kernel_size[0]
+        if width == 1:
+            return F.linear(x, self.weight[..., 0], self.bias)
+        x = F.pad(x if mask is None else zero_padding(x, mask), (0, 0, self.behind, width - 1 - self.behind))
+        if x.is_cpu and (_NARROW_CPU or torch.is_autocast_enabled("cpu")):
+            # There one matrix product is quicker than the convolution library.
+            windows = torch.cat([x[:, start : start + length] for start in range(width)], -1)
+            return F.linear(windows, self.weight.mT.flatten(1), self.bias)
+        # The padded utterances go end to end as one channels-last image, whose length is rounded up. The
+        # library builds a kernel for each shape that it meets, and this way it meets few.
+        rows = x.flatten(0, 1)
+        image = F.pad(rows, (0, 0, 0, -len(rows) % _LENGTH_STEP + width - 1))[None, None].permute(0, 3, 1, 2)
+        y = F.conv2d(image, self.weight[:, :, None], self.bias).permute(0, 2, 3, 1).flatten(0, 2)
+        return y[: len(rows)].unflatten(0, (batch, -1))[:, :length]
+
+
+class BatchNorm(nn.BatchNorm1d):
+    """Takes its statistics from real positions only."""
+
+    def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
+        rows = x.flatten(0, 1)
+        if not self.training or mask is None:
+            return super().forward(rows).view_as(x)
+        real = mask.flatten().nonzero()[:, 0]
+        if len(real) == 1:  # one position has no variance
+            real = real.repeat(2)
+        return torch.zeros_like(rows).index_copy(0, real, super().forward(rows[real])).view_as(x)
+
+
+class Dropout(nn.Dropout):
+    """On a CPU, random numbers cost as much as a matrix product; here each serves four elements."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training or self.p == 0:
+            return x
+        return x * (keep_mask(x, self.p) / (1 - self.p))
+
+
+def keep_mask(like: Tensor, rate: float) -> Tensor:
+    """Zeros with probability `rate`, otherwise ones, in the shape and type of `like`."""
+    words = torch.empty((like.numel() + 3) // 4, dtype=torch.int64, device=like.device).random_(-(2**63), None)
+    draws = words.view(torch.int16)[: like.numel()].view(like.shape)
+    return (draws >= min(round(rate * 65536) - 32768, 32767)).to(like.dtype)
+
+
+class ConvBlock(nn.Sequential):
+    """A sequence whose convolutions and batch norms are given the mask."""
+
+    def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
+        for layer in self:
+            x = layer(x, mask) if isinstance(layer, Conv | BatchNorm | ConvBlock) else layer(x)
+        return x

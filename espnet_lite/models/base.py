@@ -1,0 +1,90 @@
+"""The base of the built-in models: three batched methods become ESPnet1's interface."""
+
+import argparse
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from espnet_lite.models.interface import TTSInterface
+from espnet_lite.models.structures import Batch, Generation, InferenceOptions
+from espnet_lite.options import Options
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def evaluating(model: nn.Module) -> Iterator[None]:
+    """Eval mode without gradients; afterwards each part is in the mode that it was in."""
+    modes = [(module, module.training) for module in model.modules()]
+    try:
+        model.eval()
+        with torch.no_grad():
+            yield
+    finally:
+        for module, training in modes:
+            module.training = training
+
+
+class BatchedTTS(TTSInterface, nn.Module):
+    """A subclass names its options, and implements `losses` and `generate`."""
+
+    options_class: ClassVar[type[Options]] = Options
+
+    @classmethod
+    def add_arguments(cls, parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+        return cls.options_class.add_arguments(parser)
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        """Scalars to report. The one named `loss` is minimised."""
+        raise NotImplementedError
+
+    def generate(self, batch: Batch, options: InferenceOptions, seeds: Sequence[int] | None = None) -> list[Generation]:
+        """Speak each text. Random draws follow each utterance's seed, or else the global generator."""
+        raise NotImplementedError
+
+    def attentions(self, batch: Batch) -> Tensor | dict[str, Tensor]:
+        raise NotImplementedError
+
+    def forward(
+        self,
+        xs: Tensor,
+        ilens: Tensor,
+        ys: Tensor,
+        labels: Tensor | None = None,
+        olens: Tensor | None = None,
+        spembs: Tensor | None = None,
+        extras: Tensor | None = None,
+        **kwargs: Any,
+    ) -> Tensor:
+        named = {"xs": xs, "ilens": ilens, "ys": ys, "labels": labels, "olens": olens}
+        terms = self.losses(Batch.of(kwargs | named | {"spembs": spembs, "extras": extras}))
+        self.reporter.report([terms])
+        return terms["loss"]
+
+    @torch.no_grad()
+    def inference(
+        self, x: Tensor, inference_args: Any = None, spemb: Tensor | None = None, **kwargs: Any
+    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        lengths = torch.tensor([len(x)], device=x.device)
+        batch = Batch(x[None], lengths, spembs=None if spemb is None else spemb[None])
+        made = self.generate(batch, InferenceOptions.of(inference_args))[0]
+        if made.problem:
+            logger.warning("The decoder %s.", made.problem)
+        return made.feats, made.stop_probs, made.attention
+
+    def calculate_all_attentions(
+        self, xs: Tensor, ilens: Tensor, ys: Tensor, *, keep_tensor: bool = False, **kwargs: Any
+    ) -> Any:
+        if kwargs.get("olens") is None:
+            kwargs["olens"] = torch.full_like(ilens, ys.shape[1])
+        with evaluating(self):
+            found = self.attentions(Batch.of(kwargs | {"xs": xs, "ilens": ilens, "ys": ys}))
+        if keep_tensor:
+            return found
+        if isinstance(found, dict):
+            return {name: weights.float().cpu().numpy() for name, weights in found.items()}
+        return found.float().cpu().numpy()

@@ -1,0 +1,1 @@
+"""FastSpeech 1 and 2."""

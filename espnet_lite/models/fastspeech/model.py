@@ -1,0 +1,223 @@
+"""FastSpeech 2 (arXiv 2006.04558); without pitch and energy, FastSpeech (1905.09263)."""
+
+import argparse
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from espnet_lite.errors import require
+from espnet_lite.layers.basic import Dropout
+from espnet_lite.layers.embeddings import SpeakerVector, TokenEmbedding
+from espnet_lite.layers.masks import reduce_loss, zero_padding
+from espnet_lite.layers.postnet import Postnet
+from espnet_lite.models.base import BatchedTTS
+from espnet_lite.models.fastspeech.options import FastSpeechOptions
+from espnet_lite.models.fastspeech.prosody import Energy, LengthRegulator, Pitch, Predictor, frames_to_steps
+from espnet_lite.models.fastspeech.stack import Stack, StackShape
+from espnet_lite.models.structures import Batch, Generation, InferenceOptions
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Pass:
+    """The outputs of one pass, and the prosody that the decoder was given. S counts steps of r frames."""
+
+    before: Tensor  # (B, S x r, odim)
+    after: Tensor
+    step_mask: Tensor  # (B, S)
+    durations: Tensor  # (B, T), in steps
+    f0: Tensor | None  # (B, S), Hz
+    energy: Tensor | None  # (B, S)
+    predicted: dict[str, Tensor]  # the predictors' own outputs
+
+
+class FeedForwardTransformer(BatchedTTS):
+    options_class = FastSpeechOptions
+
+    def __init__(self, idim: int, odim: int, args: argparse.Namespace | None = None) -> None:
+        super().__init__()
+        self.options = o = FastSpeechOptions.of(args)
+        self.odim, self.reduction_factor = odim, o.reduction_factor
+        self.embed = TokenEmbedding(idim, o.adim, o.token_traits if o.use_token_traits else None)
+        self.encoder = Stack(_encoder_shape(o))
+        self.speaker = SpeakerVector(o.spk_embed_dim, o.adim, o.spk_embed_integration_type) if o.spk_embed_dim else None
+        self.duration_predictor = Predictor(o, 1)
+        self.length_regulator = LengthRegulator(o)
+        self.pitch = Pitch(o) if o.use_pitch else None
+        self.energy = Energy(o) if o.use_energy else None
+        self.decoder_input = nn.Sequential()
+        if o.use_decoder_input_layer:
+            dropout = Dropout(o.transformer_dec_dropout_rate)
+            self.decoder_input = nn.Sequential(nn.Linear(o.adim, o.ddim), nn.LayerNorm(o.ddim), dropout, nn.ReLU())
+        self.decoder = Stack(_decoder_shape(o))
+        self.feat_out = nn.Linear(o.ddim, odim * o.reduction_factor)
+        self.postnet = None
+        if o.postnet_layers:
+            self.postnet = Postnet(
+                odim, o.postnet_layers, o.postnet_chans, o.postnet_filts, o.use_batch_norm, o.postnet_dropout_rate
+            )
+        _initialise(self, o.transformer_init)
+
+    def run(
+        self, batch: Batch, free: InferenceOptions | None = None, weights: Sequence[list[Tensor] | None] = (None, None)
+    ) -> Pass:
+        """Follows the batch's own prosody or, with `free`, the predicted one. `weights` collect attention."""
+        r, tokens = self.reduction_factor, batch.token_mask
+        hidden = self.encoder(self.embed(batch.xs), tokens, weights[0])
+        if self.speaker:
+            hidden = self.speaker(hidden, batch.spembs)
+        predicted = {"duration": self.duration_predictor(hidden, tokens)[..., 0]}
+        durations = _free_durations(predicted["duration"], tokens, free, r) if free else _true_durations(batch, r)
+        hidden, mask = self.length_regulator(hidden, durations)
+
+        frames, f0, energy = hidden, None, None
+        if self.pitch:
+            predicted["pitch"] = self.pitch.predictor(hidden, mask)
+            if free:
+                f0 = self.pitch.in_hertz(predicted["pitch"]) * free.pitch_scale
+            else:
+                f0 = self.pitch.pool(batch.need("ps", "Add pitch, or set use_pitch false."), r, mask.shape[1])
+            frames = frames + self.pitch.embed(f0)
+        if self.energy:
+            predicted["energy"] = self.energy.predictor(hidden, mask)
+            if free:
+                energy = self.energy.natural(predicted["energy"]) * free.energy_scale
+            else:
+                energy = self.energy.pool(batch.need("es", "Add energy, or set use_energy false."), r, mask.shape[1])
+            frames = frames + self.energy.embed(energy)
+
+        frames = self.decoder(self.decoder_input(frames), mask, weights[1])
+        before = self.feat_out(frames).view(len(frames), -1, self.odim)
+        after = self.postnet(before, mask.repeat_interleave(r, 1)) if self.postnet else before
+        return Pass(before, after, mask, durations, f0, energy, predicted)
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        o, made = self.options, self.run(batch)
+        mean = partial(reduce_loss, masking=o.use_masking, weighted=o.use_weighted_masking)
+        target = batch.need("ys")[:, : made.before.shape[1]]
+        steps, frames = made.step_mask, made.step_mask.repeat_interleave(self.reduction_factor, 1)
+        terms = {"before_loss": mean((made.before - target).abs(), frames)}
+        if self.postnet:
+            terms["after_loss"] = mean((made.after - target).abs(), frames)
+        parts = {"l1_loss": torch.stack(list(terms.values())).sum()}
+        duration_errors = (made.predicted["duration"] - made.durations.log1p()).square()
+        parts["duration_loss"] = o.duration_loss_weight * mean(duration_errors, batch.token_mask)
+        if self.pitch and made.f0 is not None:
+            (value, voicing), voiced = made.predicted["pitch"].unbind(-1), made.f0 > 0
+            pitch_errors = (value - self.pitch.scaled(made.f0)).square()
+            voicing_errors = F.binary_cross_entropy_with_logits(voicing, voiced.float(), reduction="none")
+            parts["pitch_loss"] = o.prosody_loss_weight * mean(pitch_errors, steps & voiced, masking=True)
+            parts["voicing_loss"] = o.prosody_loss_weight * mean(voicing_errors, steps)
+        if self.energy and made.energy is not None:
+            energy_errors = (made.predicted["energy"][..., 0] - self.energy.scaled(made.energy)).square()
+            parts["energy_loss"] = o.prosody_loss_weight * mean(energy_errors, steps)
+        return {"loss": torch.stack(list(parts.values())).sum()} | terms | parts | self._alphas()
+
+    def generate(self, batch: Batch, options: InferenceOptions, seeds: Sequence[int] | None = None) -> list[Generation]:
+        require(options.pitch_scale == 1 or self.pitch, "pitch_scale needs a model trained with use_pitch.")
+        require(options.energy_scale == 1 or self.energy, "energy_scale needs a model trained with use_energy.")
+        r, made = self.reduction_factor, self.run(batch, options)
+        results = []
+        for row, tokens in enumerate(batch.ilens.tolist()):
+            ends = (made.durations[row, :tokens] * r).cumsum(0)
+            wanted = int(ends[-1])
+            length = min(wanted, options.max_length or wanted)
+            results.append(
+                Generation(
+                    feats=made.after[row, :length],
+                    durations=F.pad(ends.clamp_max(length), (1, 0)).diff(),
+                    pitch=None if made.f0 is None else made.f0[row].repeat_interleave(r)[:length],
+                    problem=f"reached its length limit of {length} frames" if length < wanted else None,
+                )
+            )
+        return results
+
+    def attentions(self, batch: Batch) -> dict[str, Tensor]:
+        found: dict[str, list[Tensor]] = {"encoder": [], "decoder": []}
+        self.run(batch, weights=list(found.values()))
+        return {f"{stack}.{n}": weights for stack, layers in found.items() for n, weights in enumerate(layers)}
+
+    @property
+    def base_plot_keys(self) -> list[str]:
+        keys = ["loss", "l1_loss", "before_loss", *["after_loss"] * bool(self.postnet), "duration_loss"]
+        keys += ["pitch_loss", "voicing_loss"] * bool(self.pitch) + ["energy_loss"] * bool(self.energy)
+        return keys + list(self._alphas())
+
+    def _alphas(self) -> dict[str, Tensor]:
+        codes = {"encoder_alpha": self.encoder.positions, "decoder_alpha": self.decoder.positions}
+        return {key: code.alpha.detach().clone() for key, code in codes.items() if code and code.alpha is not None}
+
+
+def _true_durations(batch: Batch, r: int) -> Tensor:
+    """The batch's durations, checked, in steps."""
+    durations = batch.need("ds", "FastSpeech trains on durations; stage 2 of the recipe makes them.")
+    olens = batch.need("olens")
+    require((durations >= 0).all() and (durations % 1 == 0).all(), "Durations (ds) must be whole, and not negative.")
+    require(
+        (durations.sum(1) == olens).all(),
+        f"Durations (ds) sum to {durations.sum(1).tolist()}, but olens is {olens.tolist()}. Make them again.",
+    )
+    require((olens >= r).all(), f"An utterance's durations (ds) sum to less than one step of {r} frames.")
+    return frames_to_steps(durations.long(), r)
+
+
+def _free_durations(log_durations: Tensor, mask: Tensor, options: InferenceOptions, r: int) -> Tensor:
+    steps = options.fastspeech_alpha * log_durations.expm1()
+    require(steps.isfinite().all(), "The predicted durations are not finite. The model's weights are damaged.")
+    # No token outlasts max_length, so a wild prediction cannot fill the memory.
+    most = (options.max_length or 100_000) // r + 1
+    durations = zero_padding(steps.round().clamp(0, most).long(), mask)
+    silent = durations.sum(1, keepdim=True) == 0
+    if silent.any():
+        logger.warning("All predicted durations are 0, so each token gets one step.")
+    return torch.where(silent, mask.long(), durations)
+
+
+def _encoder_shape(o: FastSpeechOptions) -> StackShape:
+    return StackShape(
+        width=o.adim,
+        layers=o.elayers,
+        units=o.eunits,
+        kernel=o.positionwise_conv_kernel_size if o.positionwise_layer_type == "conv1d" else 1,
+        heads=o.aheads if o.use_encoder_attention else 0,
+        normalize_before=o.encoder_normalize_before,
+        concat_after=o.encoder_concat_after,
+        alpha=o.initial_encoder_alpha if o.use_scaled_pos_enc else None,
+        dropout=o.transformer_enc_dropout_rate,
+        positional_dropout=o.transformer_enc_positional_dropout_rate,
+        attention_dropout=o.transformer_enc_attn_dropout_rate,
+    )
+
+
+def _decoder_shape(o: FastSpeechOptions) -> StackShape:
+    return StackShape(
+        width=o.ddim,
+        layers=o.dlayers,
+        units=o.dunits,
+        kernel=_encoder_shape(o).kernel,
+        heads=o.aheads if o.use_decoder_attention else 0,
+        normalize_before=o.decoder_normalize_before,
+        concat_after=o.decoder_concat_after,
+        alpha=o.initial_decoder_alpha if o.use_scaled_pos_enc else None,
+        dropout=o.transformer_dec_dropout_rate,
+        positional_dropout=o.transformer_dec_positional_dropout_rate,
+        attention_dropout=o.transformer_dec_attn_dropout_rate,
+    )
+
+
+def _initialise(model: nn.Module, scheme: str) -> None:
+    """Embeddings, norms and the position weights keep their own start."""
+    if scheme == "pytorch":
+        return
+    gain = {"nonlinearity": "relu"} if scheme.startswith("kaiming") else {}
+    for module in model.modules():
+        if isinstance(module, nn.Linear | nn.Conv1d):
+            getattr(nn.init, f"{scheme}_")(module.weight, **gain)
+            if module.bias is not None:
+                nn.init.zeros_(module.bias)

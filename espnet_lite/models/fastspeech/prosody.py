@@ -1,0 +1,116 @@
+"""Durations, pitch and energy: their predictors, their embeddings and the length regulator."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from espnet_lite.layers.basic import Conv, ConvBlock, Dropout
+from espnet_lite.layers.masks import length_mask, zero_padding
+from espnet_lite.models.fastspeech.options import FastSpeechOptions
+
+
+class Predictor(nn.Module):
+    def __init__(self, o: FastSpeechOptions, outputs: int) -> None:
+        super().__init__()
+        self.layers = ConvBlock()
+        for inputs in [o.adim] + [o.duration_predictor_chans] * (o.duration_predictor_layers - 1):
+            self.layers.append(Conv(inputs, o.duration_predictor_chans, o.duration_predictor_kernel_size))
+            self.layers.append(nn.ReLU()).append(nn.LayerNorm(o.duration_predictor_chans, eps=1e-12))
+            self.layers.append(Dropout(o.duration_predictor_dropout_rate))
+        self.out = nn.Linear(o.duration_predictor_chans, outputs)
+
+    def forward(self, hidden: Tensor, mask: Tensor) -> Tensor:
+        """(B, T, outputs), in float32 whatever the precision of the layers."""
+        return zero_padding(self.out(self.layers(hidden, mask)).float(), mask)
+
+
+class LengthRegulator(nn.Module):
+    def __init__(self, o: FastSpeechOptions) -> None:
+        super().__init__()
+        self.progress = nn.Linear(6, o.adim) if o.use_token_progress else None
+
+    def forward(self, hidden: Tensor, durations: Tensor) -> tuple[Tensor, Tensor]:
+        """Repeat hidden (B, T, D) by durations (B, T). Returns (B, steps, D) and its mask."""
+        ends = durations.cumsum(1)
+        mask = length_mask(ends[:, -1], int(ends[:, -1].max()))
+        step = torch.arange(mask.shape[1], device=ends.device).repeat(len(ends), 1)
+        owner = torch.searchsorted(ends, step, right=True).clamp_max(ends.shape[1] - 1)
+        rows = owner + ends.shape[1] * torch.arange(len(ends), device=ends.device)[:, None]
+        expanded = hidden.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, rows.shape)
+        if self.progress:
+            length = durations.gather(1, owner).clamp_min(1).float()
+            left = (ends.gather(1, owner) - step - 0.5).clamp_min(0.5)
+            place = 1 - left / length
+            facts = [2 * place - 1, (math.pi * place).sin(), (2 * math.pi * place).sin(), length.log() - 1.5]
+            nearness = [(-left / 2).exp(), ((left - length) / 2).exp()]  # to the token's end, and its start
+            expanded = expanded + self.progress(torch.stack(facts + nearness, -1))
+        return expanded, mask
+
+
+def frames_to_steps(durations: Tensor, r: int) -> Tensor:
+    """Durations (B, T) in steps of r frames. Rounding errors do not add up along the utterance."""
+    return F.pad(durations.cumsum(1) // r, (1, 0)).diff(dim=1)
+
+
+def _steps(values: Tensor, r: int, steps: int) -> Tensor:
+    return values[:, : steps * r].float().unflatten(1, (steps, r))
+
+
+class Pitch(nn.Module):
+    def __init__(self, o: FastSpeechOptions) -> None:
+        super().__init__()
+        self.predictor = Predictor(o, 2)
+        self.mean, self.std = (nn.Buffer(torch.tensor(float(o.f0_mean))), nn.Buffer(torch.tensor(float(o.f0_std))))
+        self.table = nn.Embedding(o.pitch_bins, o.adim) if o.prosody_embedding == "buckets" else None
+        if self.table:
+            edges = torch.linspace(math.log(o.p_min), math.log(o.p_max), o.pitch_bins - 1, dtype=torch.float64)
+            self.edges = nn.Buffer(edges.exp().float())
+        else:
+            self.line = nn.Linear(2, o.adim)
+
+    def pool(self, f0: Tensor, r: int, steps: int) -> Tensor:
+        """A step is voiced if at least half of its frames are, and has the mean F0 of those."""
+        frames = _steps(f0, r, steps)
+        voiced = (frames > 0).sum(-1)
+        return frames.sum(-1) / voiced.clamp_min(1) * (2 * voiced >= r)
+
+    def scaled(self, f0: Tensor) -> Tensor:
+        """Log F0 with about unit variance; 0 where unvoiced."""
+        return torch.where(f0 > 0, f0 / self.mean, 1).log() * self.mean / self.std
+
+    def in_hertz(self, predicted: Tensor) -> Tensor:
+        value, voicing = predicted.unbind(-1)
+        return torch.where(voicing > 0, (value * self.std / self.mean).exp() * self.mean, 0)
+
+    def embed(self, f0: Tensor) -> Tensor:
+        if self.table:  # bucket 0 is kept for unvoiced steps
+            return self.table(torch.bucketize(f0.contiguous(), self.edges).clamp_min(1) * (f0 > 0))
+        return self.line(torch.stack([self.scaled(f0), (f0 > 0).float()], -1))
+
+
+class Energy(nn.Module):
+    def __init__(self, o: FastSpeechOptions) -> None:
+        super().__init__()
+        self.predictor = Predictor(o, 1)
+        self.mean, self.std = (nn.Buffer(torch.tensor(float(o.e_mean))), nn.Buffer(torch.tensor(float(o.e_std))))
+        self.table = nn.Embedding(o.energy_bins, o.adim) if o.prosody_embedding == "buckets" else None
+        if self.table:
+            self.edges = nn.Buffer(torch.linspace(o.e_min, o.e_max, o.energy_bins - 1))
+        else:
+            self.line = nn.Linear(1, o.adim)
+
+    def pool(self, energy: Tensor, r: int, steps: int) -> Tensor:
+        return _steps(energy, r, steps).mean(-1)
+
+    def scaled(self, energy: Tensor) -> Tensor:
+        return (energy - self.mean) / self.std
+
+    def natural(self, predicted: Tensor) -> Tensor:
+        return predicted[..., 0] * self.std + self.mean
+
+    def embed(self, energy: Tensor) -> Tensor:
+        if self.table:
+            return self.table(torch.bucketize(energy.contiguous(), self.edges))
+        return self.line(self.scaled(energy)[..., None])

@@ -1,0 +1,58 @@
+"""How far a made waveform is from the recording."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from espnet_lite.audio import spectral
+from espnet_lite.audio.spec import FeatureSpec
+
+WINDOWS_MS = (8, 16, 32)  # short, since the mel term already sees the harmonics
+
+
+class SpectralLoss(nn.Module):
+    def __init__(self, spec: FeatureSpec) -> None:
+        super().__init__()
+        self.spec = spec
+        self.sizes = [2 ** round(math.log2(ms * spec.fs / 1000)) for ms in WINDOWS_MS]
+        self.window = nn.Buffer(torch.tensor(spectral.window(spec), dtype=torch.float32), persistent=False)
+        self.filters = nn.Buffer(torch.tensor(spectral.mel_filters(spec).T), persistent=False)
+
+    def forward(self, made: Tensor, real: Tensor) -> dict[str, Tensor]:
+        """Both are (B, samples)."""
+        with torch.autocast(made.device.type, enabled=False):
+            mel = (self._log_mel(made) - self._log_mel(real)).abs().mean()
+            distances = []
+            for size in self.sizes:
+                window = torch.hann_window(size, device=made.device)
+                a, b = ((_power(x, window, size // 2) + 1e-7).log() for x in (made, real))
+                distances.append((a - b).abs().mean() / 2)
+            stft = torch.stack(distances).mean()
+        return {"loss": mel + stft, "mel_loss": mel, "stft_loss": stft}
+
+    def _log_mel(self, samples: Tensor) -> Tensor:
+        magnitude = (_power(samples, self.window, self.spec.n_shift) + 1e-12).sqrt()
+        return (magnitude @ self.filters + 1e-5).log()
+
+
+def _power(samples: Tensor, window: Tensor, hop: int) -> Tensor:
+    return _Power.apply(samples.unfold(1, len(window), hop) * window)
+
+
+class _Power(torch.autograd.Function):
+    """The power spectrum of real frames. Its gradient is one inverse real FFT, a third of autograd's work."""
+
+    @staticmethod
+    def forward(context: torch.autograd.function.FunctionCtx, frames: Tensor) -> Tensor:
+        spectrum = torch.fft.rfft(frames)
+        context.save_for_backward(spectrum)
+        return torch.addcmul(spectrum.real * spectrum.real, spectrum.imag, spectrum.imag)
+
+    @staticmethod
+    def backward(context, gradient: Tensor) -> Tensor:  # type: ignore[no-untyped-def]
+        (spectrum,) = context.saved_tensors
+        weighted = spectrum * gradient
+        weighted[..., 0] *= 2  # the inverse counts every other bin twice, for its mirror image
+        weighted[..., -1] *= 2
+        return torch.fft.irfft(weighted, norm="forward")

@@ -1,0 +1,150 @@
+"""A source-filter vocoder. A small network reads log-mel and pitch, and shapes a pulse train and a noise.
+
+Filters are cepstra: the log spectrum is a sum of cosines, and the same weights on sines give its minimum phase.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from espnet_lite.audio import spectral
+from espnet_lite.audio.pitch import bridge_unvoiced
+from espnet_lite.audio.spec import FeatureSpec
+from espnet_lite.errors import require
+from espnet_lite.layers.basic import Conv
+from espnet_lite.options import Options, option
+from espnet_lite.reporter import Reporter
+from espnet_lite.vocoders.losses import SpectralLoss
+
+QUIETEST = 1e-5  # mel magnitudes below this are silence
+USUAL_F0 = 150.0  # Hz, for an utterance with no voiced frame
+
+
+@dataclass(frozen=True)
+class SourceFilterOptions(Options):
+    """Source-filter vocoder."""
+
+    width: int = option(128, "channels of the network", least=1)
+    layers: int = option(3, "its blocks", least=1)
+    filter_ms: float = option(8.0, "time between filters; the nearest whole fraction of a frame is used", least=1)
+    cepstrum_ms: float = option(4.0, "longest quefrency of a filter: its detail", least=0.5)
+    envelope_ms: float = option(1.9, "longest quefrency of the mel that the network sees", least=0.5)
+
+
+class SourceFilter(nn.Module):
+    def __init__(self, spec: FeatureSpec, options: SourceFilterOptions) -> None:
+        super().__init__()
+        require(spec.n_mels, "The source-filter vocoder needs log-mel features. Set n_mels.")
+        self.spec, self.options, self.reporter = spec, options, Reporter()
+        self.per_frame = max(1, round(1000 * spec.frame_seconds / options.filter_ms))
+        self.step = max(1, round(spec.n_shift / self.per_frame))  # samples between filters
+        self.steps_per_fft = 2 + math.ceil(0.016 * spec.fs / self.step)  # a piece, and room for its ringing
+        count = max(2, round(options.cepstrum_ms * spec.fs / 1000))
+        self.into = nn.Linear(spec.dim + 1, options.width)
+        self.blocks = nn.ModuleList(_Block(options.width) for _ in range(options.layers))
+        self.norm = nn.LayerNorm(options.width)
+        self.out = nn.Linear(options.width, self.per_frame * 2 * count)
+        nn.init.zeros_(self.out.weight)  # it starts as the mel's own envelope
+        nn.init.zeros_(self.out.bias)
+        self.loss = SpectralLoss(spec)
+
+        bins = self.step * self.steps_per_fft // 2 + 1
+        angles = np.outer(np.arange(count), np.arange(bins) * 2 * np.pi / (self.step * self.steps_per_fft))
+        to_cepstrum, to_smooth = _envelope_maps(spec, count, round(options.envelope_ms * spec.fs / 1000))
+        self.cosines, self.sines = _constant(np.cos(angles)), _constant(np.sin(angles))
+        self.to_cepstrum, self.to_smooth = _constant(to_cepstrum), _constant(to_smooth)
+        self.scale = _constant((1 + np.arange(count)) ** -0.5)
+        self.window = _constant(np.hanning(2 * self.step + 1)[:-1])
+
+    base_plot_keys = ("loss", "mel_loss", "stft_loss")
+
+    def forward(self, mel: Tensor, f0: Tensor, samples: Tensor, **unused: Any) -> Tensor:
+        """The training loss."""
+        terms = self.loss(self.synthesise(mel, f0), samples)
+        self.reporter.report([terms])
+        return terms["loss"]
+
+    def synthesise(self, mel: Tensor, f0: Tensor, generator: torch.Generator | None = None) -> Tensor:
+        """Log-mel (B, L, n_mels), not normalised, and F0 (B, L) without zeros, to (B, (L - 1) x n_shift)."""
+        length = (mel.shape[1] - 1) * self.spec.n_shift
+        natural = (mel * math.log(self.spec.log_base)).clamp_min(math.log(QUIETEST))
+        with torch.autocast(mel.device.type, enabled=False):
+            # The network sees no harmonics: an acoustic model's are blurred, and those of a recording are not.
+            smooth, envelope = natural @ self.to_smooth, natural @ self.to_cepstrum
+        hidden = self.into(torch.cat([(smooth + 5.75) / 2.3, 4 * (f0[..., None].log() - 5)], -1)).float()
+        for block in self.blocks:
+            hidden = block(hidden)
+        change = self.out(self.norm(hidden)).float().unflatten(-1, (self.per_frame, 2, -1))
+        with torch.autocast(mel.device.type, enabled=False):
+            filters = self._at_steps((envelope[:, :, None, None] + self.scale * change).flatten(1, 2), length)
+            noise = 0.22 * torch.randn(len(mel), length, generator=generator).to(mel.device)
+            return self._filter(torch.stack([self._pulses(f0), noise], 1), filters.transpose(1, 2))
+
+    @torch.no_grad()
+    def waveform(self, feats: np.ndarray, f0: np.ndarray, seed: int = 0) -> np.ndarray:
+        """One utterance. F0 is 0 where unvoiced."""
+        if len(feats) < 2:
+            return np.zeros(0, np.float32)
+        mel, contour = (torch.tensor(x[None], dtype=torch.float32) for x in (feats, bridge_unvoiced(f0, USUAL_F0)))
+        device, generator = self.window.device, torch.Generator().manual_seed(seed)
+        return self.synthesise(mel.to(device), contour.to(device), generator)[0].cpu().numpy()
+
+    def _at_steps(self, filters: Tensor, length: int) -> Tensor:
+        """From per_frame filters a frame to one every `step` samples, which need not divide the hop."""
+        count = -(-length // self.step) + 1
+        if self.step * self.per_frame == self.spec.n_shift:
+            return filters[:, :count]
+        places = torch.arange(count, device=filters.device) * (self.step * self.per_frame / self.spec.n_shift)
+        low = places.long().clamp_max(filters.shape[1] - 2)
+        return torch.lerp(filters[:, low], filters[:, low + 1], (places - low)[:, None, None])
+
+    def _pulses(self, f0: Tensor) -> Tensor:
+        """Equal harmonics up to half the rate, with the same power at any pitch."""
+        length = (f0.shape[1] - 1) * self.spec.n_shift
+        cycles = F.interpolate(f0[:, None] / self.spec.fs, length + 1, mode="linear", align_corners=True)[:, 0, :-1]
+        half_phase = (torch.pi * (cycles.double().cumsum(1) + 0.5).frac() - torch.pi / 2).float()
+        half_phase = torch.where(half_phase.abs() < 1e-6, 1e-6, half_phase)
+        harmonics = (0.49 / cycles).floor().clamp_min(1)
+        train = ((2 * harmonics + 1) * half_phase).sin() / (2 * half_phase.sin()) - 0.5
+        return train * (2 / harmonics).sqrt()
+
+    def _filter(self, sources: Tensor, filters: Tensor) -> Tensor:
+        """Overlap-add of sources (B, 2, N), each piece through its filter (B, 2, pieces, cepstra)."""
+        step, spans, length = self.step, self.steps_per_fft, sources.shape[-1]
+        padded = F.pad(sources, (step, filters.shape[2] * step - length))
+        pieces = torch.fft.rfft(padded.unfold(-1, 2 * step, step) * self.window, step * spans)
+        gain, phase = (filters @ self.cosines).exp(), filters @ self.sines
+        # In real arithmetic, which a CPU does several times faster than complex.
+        a, b, c, d = (gain * phase.cos(), gain * phase.sin(), pieces.real.contiguous(), pieces.imag.contiguous())
+        spectrum = torch.complex((a * c + b * d).sum(1), (a * d - b * c).sum(1))
+        parts = torch.fft.irfft(spectrum, step * spans).unflatten(-1, (spans, step)).unbind(2)
+        joined = torch.stack([F.pad(part, (0, 0, n, spans - 1 - n)) for n, part in enumerate(parts)]).sum(0)
+        return joined.flatten(1)[:, step : step + length]
+
+
+class _Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm, self.up, self.down = (nn.LayerNorm(width), Conv(width, 2 * width, 3), Conv(2 * width, width, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.down(self.up(self.norm(x)).relu())
+
+
+def _constant(values: np.ndarray) -> Tensor:
+    return nn.Buffer(torch.tensor(values, dtype=torch.float32), persistent=False)
+
+
+def _envelope_maps(spec: FeatureSpec, count: int, kept: int) -> tuple[np.ndarray, np.ndarray]:
+    """Natural log-mel to `count` cepstra, of which `kept` are not zero; and to the smooth mel of those."""
+    centres = spectral.mel_edges(spec.dim + 2, *spec.band)[1:-1]
+    grid = np.linspace(0, spec.fs / 2, 16 * count)
+    spread = np.array([np.interp(grid, centres, band) for band in np.eye(spec.dim)])
+    orders = np.arange(count)
+    to_cepstrum = spread @ np.linalg.pinv(np.cos(np.outer(orders, 2 * np.pi * grid / spec.fs))) * (orders < kept)
+    return to_cepstrum, to_cepstrum @ np.cos(np.outer(orders, 2 * np.pi * centres / spec.fs))

@@ -1,0 +1,113 @@
+import argparse
+import dataclasses
+
+import pytest
+import torch
+from tiny import IDIM, UTTERANCES, batch, build, utterance
+from torch.testing import assert_close
+
+from espnet_lite.models.fastspeech.options import FastSpeechOptions
+from espnet_lite.models.fastspeech.prosody import frames_to_steps
+from espnet_lite.models.structures import Batch, InferenceOptions
+
+TEXT = Batch(UTTERANCES[1]["xs"][None], torch.tensor([7]))
+
+
+@pytest.mark.parametrize("r", [1, 3])
+def test_teacher_forcing_on_its_own_prosody_repeats_synthesis(r):
+    model = build("fastspeech", reduction_factor=r)
+    free = model.run(TEXT, InferenceOptions())
+    made = model.generate(TEXT, InferenceOptions())[0]
+    assert made.durations.sum() == len(made.feats) == len(made.pitch)
+    own = {"ds": made.durations, "ps": made.pitch, "es": free.energy[0].repeat_interleave(r), "ys": made.feats}
+    assert_close(model.run(Batch.of(batch(own | {"xs": TEXT.xs[0]}))).after[0], made.feats)
+
+
+def test_speed_scales_durations_before_rounding_and_pitch_scales():
+    model = build("fastspeech")
+    model.pitch.predictor.out.bias.data[1] = 9
+    plain = model.run(TEXT, InferenceOptions())
+    slow = model.run(TEXT, InferenceOptions(fastspeech_alpha=2.5))
+    assert slow.durations.tolist() == (2.5 * plain.predicted["duration"].expm1()).round().clamp_min(0).tolist()
+    scaled = model.run(TEXT, InferenceOptions(pitch_scale=2, energy_scale=3))
+    assert_close((scaled.f0, scaled.energy), (2 * plain.f0, 3 * plain.energy))
+    assert plain.f0.all() and not torch.equal(scaled.after, plain.after)
+
+
+def test_all_zero_durations_become_one_step_each(caplog):
+    model = build("fastspeech", reduction_factor=2)
+    model.duration_predictor.out.bias.data.fill_(-9)
+    feats, probs, attention = model.inference(torch.tensor([IDIM - 1]), argparse.Namespace())
+    assert (len(feats), probs, attention) == (2, None, None) and "each token gets one step" in caplog.text
+
+
+def test_the_length_limit_is_kept_and_reported():
+    made = build("fastspeech").generate(TEXT, InferenceOptions(max_length=4))[0]
+    assert len(made.feats) == made.durations.sum() == 4 and "length limit" in made.problem
+
+
+def test_steps_and_buckets():
+    assert frames_to_steps(torch.tensor([[1, 1, 3, 0, 2]]), 2).tolist() == [[0, 1, 1, 0, 1]]
+    model = build("fastspeech", pitch_bins=4, p_min=100, p_max=400, energy_bins=4, e_min=0, e_max=2)
+    assert model.pitch.pool(torch.tensor([[0, 100, 0, 0, 100, 200.0]]), 2, 3).tolist() == [[100, 0, 150]]
+    assert_close(model.pitch.embed(torch.tensor([0, 50, 200, 201, 900.0])), model.pitch.table.weight[[0, 1, 1, 2, 3]])
+    assert_close(model.energy.embed(torch.tensor([0, 1, 1.1, 9])), model.energy.table.weight[[0, 1, 2, 3]])
+
+
+def test_losses_follow_their_definitions():
+    model, one = build("fastspeech", postnet_layers=0), UTTERANCES[1]
+    made, terms, o = model.run(Batch.of(batch(one))), model.losses(Batch.of(batch(one))), model.options
+    voiced = one["ps"] > 0
+    pitch = (one["ps"][voiced] / o.f0_mean).log() * o.f0_mean / o.f0_std
+    assert_close(terms["pitch_loss"], (made.predicted["pitch"][0, voiced, 0] - pitch).square().mean())
+    assert_close(terms["duration_loss"], (made.predicted["duration"][0] - (one["ds"] + 1).log()).square().mean())
+    assert_close(terms["l1_loss"], (made.before[0] - one["ys"]).abs().mean())
+    assert "after_loss" not in terms
+    assert model.losses(Batch.of(batch(one | {"ps": 0 * one["ps"]})))["pitch_loss"] == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"ds": torch.tensor([[1, 1, 1]])}, "sum to"),
+        ({"ds": torch.tensor([[0, 0, 0]])}, "sum to"),
+        ({"ds": torch.tensor([[7, -1, 0]])}, "negative"),
+        ({"ds": None}, "'ds'"),
+        ({"ps": None}, "'ps'"),
+        ({"spembs": None}, "spembs"),
+    ],
+)
+def test_bad_batches(change, message):
+    with pytest.raises(ValueError, match=message):
+        build("fastspeech", spk_embed_dim=4)(**batch(utterance(3, 6)) | change)
+
+
+@pytest.mark.parametrize("options", [{"postnet_filts": 4}, {"aheads": 3}, {"transformer_init": "x"}, {"p_min": 0}])
+def test_bad_options_are_named(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        build("fastspeech", **options)
+
+
+def test_other_inits_zero_biases_but_keep_norms():
+    weights = build("fastspeech", transformer_init="kaiming_normal", initial_encoder_alpha=2).state_dict()
+    assert not weights["feat_out.bias"].any() and weights["postnet.postnet.0.1.weight"].eq(1).all()
+    assert weights["encoder.positions.alpha"] == 2
+
+
+@pytest.mark.parametrize("field", dataclasses.fields(FastSpeechOptions), ids=lambda field: field.name)
+def test_every_option_has_an_effect(field):
+    base = {"ddim": 8, "spk_embed_dim": 4, "token_traits": [[n % 3] for n in range(IDIM)]}
+    base["use_token_traits"] = field.name == "token_traits"
+    value = getattr(build("fastspeech", **base).options, field.name)
+    special = {"token_traits": [[n % 2] for n in range(IDIM)], "spk_embed_dim": None, "p_min": 200.0, "e_min": 60.0}
+    if field.name in special:
+        other = special[field.name]
+    elif field.metadata["choices"]:
+        other = field.metadata["choices"][1]
+    else:
+        other = {bool: not value, int: value + 2, float: value * 0.5 or 0.4}[type(value)]
+
+    def loss(**options):
+        return build("fastspeech", **base | options).train()(**batch(*UTTERANCES)).item()
+
+    assert loss() != loss(**{field.name: other})

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+import torch
+from support import tone
+
+from espnet_lite.audio import spectral
+from espnet_lite.audio.pitch import track_pitch
+from espnet_lite.audio.spec import FeatureSpec
+from espnet_lite.vocoders.griffin_lim import GriffinLim
+from espnet_lite.vocoders.losses import _Power
+from espnet_lite.vocoders.source_filter import SourceFilter, SourceFilterOptions
+
+
+def features(samples, spec):
+    return spectral.features(spectral.magnitudes(samples, spec), spec)
+
+
+@pytest.mark.parametrize("n_mels", [80, None])
+def test_griffin_lim_converges_on_the_magnitudes(n_mels):
+    spec, samples = FeatureSpec(fs=16000, win_length=800, n_mels=n_mels), tone(220, 0.512)
+    wanted = spectral.magnitudes(samples, spec)
+
+    def error(iterations):
+        made = GriffinLim(spec, iterations).waveform(features(samples, spec))
+        return np.linalg.norm(spectral.magnitudes(made, spec) - wanted) / np.linalg.norm(wanted)
+
+    assert error(32) < min(0.35, 0.6 * error(0))
+    assert len(GriffinLim(spec).waveform(features(samples, spec)[:2])) == 256
+
+
+@pytest.mark.parametrize(("rate", "n_fft", "hop"), [(8000, 512, 128), (22050, 1024, 275), (48000, 2048, 601)])
+def test_source_filter_learns_and_follows_pitch_at_any_rate(rate, n_fft, hop):
+    torch.manual_seed(0)
+    spec = FeatureSpec(fs=rate, n_fft=n_fft, n_shift=hop, n_mels=40)
+    samples = tone(150, 1, rate)[: 30 * hop]
+    mel, vocoder = features(samples, spec), SourceFilter(spec, SourceFilterOptions(width=16, layers=1))
+    given = {"mel": torch.tensor(mel)[None], "f0": torch.full((1, 31), 150.0), "samples": torch.tensor(samples)[None]}
+    optimiser, losses = torch.optim.Adam(vocoder.parameters(), 3e-3), []
+    for _ in range(40):
+        optimiser.zero_grad()
+        losses.append(vocoder(**given))
+        losses[-1].backward()
+        optimiser.step()
+    assert losses[-1] < 0.7 * losses[0]
+    made = vocoder.waveform(mel, np.full(31, 200.0))
+    assert len(made) == 30 * hop and np.median(track_pitch(made, spec)) == pytest.approx(200, rel=0.02)
+    np.testing.assert_array_equal(made, vocoder.waveform(mel, np.full(31, 200.0)))
+    assert np.isfinite(vocoder.waveform(mel[:2], np.zeros(2))).all()
+
+
+def test_the_power_spectrums_gradient():
+    assert torch.autograd.gradcheck(_Power.apply, torch.randn(2, 3, 8, dtype=torch.float64, requires_grad=True))

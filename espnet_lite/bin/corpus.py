@@ -1,0 +1,49 @@
+"""espnet_lite download and prepare."""
+
+import argparse
+import importlib
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from espnet_lite.bin.console import Action, show
+from espnet_lite.data import prepare as preparation
+from espnet_lite.data.corpora import CORPORA
+from espnet_lite.options import Parser
+
+
+def _add_corpus(parser: Parser) -> None:
+    parser.add_argument("corpus", choices=CORPORA)
+    parser.add_argument("root", type=Path, help="the folder that holds the corpus's own top folder")
+    parser.add_argument("--part", default="", help="the speaker, language or subset")
+
+
+def _reader(args: argparse.Namespace) -> ModuleType:
+    return importlib.import_module(f"espnet_lite.data.corpora.{args.corpus}")
+
+
+def download(parser: Parser) -> Action:
+    _add_corpus(parser)
+
+    def action(args: argparse.Namespace) -> None:
+        """Prints the corpus's folder. One that is there is left as it is."""
+        folder = _reader(args).folder(args.root, args.part)
+        if not folder.is_dir():
+            print(f"{folder} is not there, so it is being downloaded.", file=sys.stderr)
+            _reader(args).download(args.root, args.part)
+        print(folder)
+
+    return action
+
+
+def prepare(parser: Parser) -> Action:
+    _add_corpus(parser)
+    parser.add_argument("prefix", help="the sets go to PREFIXtrain, PREFIXdev and PREFIXeval")
+    parser.add_argument("--fs", type=int, default=0, help="the rate that the voice will have")
+    preparation.PrepareOptions.add_arguments(parser)
+
+    def action(args: argparse.Namespace) -> None:
+        corpus = _reader(args).read(args.root, args.part)
+        show(preparation.prepare(corpus, args.prefix, preparation.PrepareOptions.of(args), args.fs))
+
+    return action

@@ -1,0 +1,91 @@
+"""Running a command, or an array of them, on this machine, each with a log of its own."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from espnet_lite.errors import UserError, require
+from espnet_lite.files import PROGRESS_FD
+
+TAIL_LINES = 15
+
+
+@dataclass(frozen=True)
+class Job:
+    command: list[str]
+    log: Path
+
+
+def expand(words: Sequence[str]) -> list[Job]:
+    """[JOB=1:N] LOG COMMAND...: one job for each number, which takes the place of JOB.
+
+    Only a JOB that stands apart is replaced, so a path such as /data/JOBS is left alone.
+    """
+    array = re.fullmatch(r"([A-Za-z_]\w*)=(\d+)(?::(\d+))?", words[0]) if words else None
+    rest = list(words[1:] if array else words)
+    require(len(rest) >= 2, "Expected: [JOB=1:N] LOG COMMAND [ARGUMENT ...]")
+    if not array:
+        return [Job(rest[1:], Path(rest[0]))]
+    name, numbers = (
+        re.compile(rf"(?<![A-Za-z0-9]){array[1]}(?![A-Za-z0-9])"),
+        range(int(array[2]), int(array[3] or array[2]) + 1),
+    )
+    require(numbers, f"{words[0]} is an empty range. Use at least one job.")
+    require(len(numbers) == 1 or name.search(rest[0]), f"The jobs would share one log. Put {array[1]} in its name.")
+    lines = [[name.sub(str(number), word) for word in rest] for number in numbers]
+    return [Job(line[1:], Path(line[0])) for line in lines]
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_jobs(jobs: Sequence[Job], most: int | None = None) -> None:
+    """At most `most` at a time, by default one for each core. The first failure stops the others."""
+    slots, waiting, parent = min(most or usable_cores(), len(jobs)), list(jobs), os.getppid()
+    running: dict[subprocess.Popen[bytes], Job] = {}
+    terminal = os.dup(sys.__stderr__.fileno() if sys.__stderr__ else 2)
+    environment = {"OMP_NUM_THREADS": str(max(1, usable_cores() // slots))} if slots > 1 else {}
+    environment |= os.environ | {PROGRESS_FD: str(terminal), "PYTHONUNBUFFERED": "1"}
+    try:
+        while waiting or running:
+            require(os.getppid() == parent, "The recipe has ended, so its jobs were stopped.")
+            while waiting and len(running) < slots:
+                job = waiting.pop(0)
+                running[_start(job, environment, terminal)] = job
+            time.sleep(0.02)
+            for process in [process for process in running if process.poll() is not None]:
+                job = running.pop(process)
+                if process.returncode:
+                    raise UserError(_failure(job, process.returncode))
+    finally:
+        for process in running:
+            process.terminate()
+        for process in running:
+            process.wait()
+        os.close(terminal)
+
+
+def _start(job: Job, environment: dict[str, str], terminal: int) -> "subprocess.Popen[bytes]":
+    job.log.parent.mkdir(parents=True, exist_ok=True)
+    with job.log.open("a", encoding="utf-8", errors="backslashreplace") as log:
+        print(f"# {time.strftime('%F %T')}: {shlex.join(job.command)}", file=log, flush=True)
+        return subprocess.Popen(
+            job.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment, pass_fds=[terminal]
+        )
+
+
+def _failure(job: Job, status: int) -> str:
+    lines = job.log.read_text(encoding="utf-8", errors="replace").splitlines()
+    start = max((n for n, line in enumerate(lines) if re.match(r"# \d{4}-", line)), default=-1) + 1
+    # An error message of ours is shown whole, however many faults it lists.
+    errors = [n for n in range(start, len(lines)) if lines[n].startswith("error: ")]
+    tail = lines[errors[-1] if errors else max(start, len(lines) - TAIL_LINES) :]
+    how = f"was killed by signal {-status}" if status < 0 else f"failed with status {status}"
+    return "\n  ".join([f"{Path(job.command[0]).name} {how}. The end of {job.log}:", *tail])

@@ -1,0 +1,52 @@
+"""Joining a set's text, tokens, features and durations into its data.json."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from espnet_lite.audio import spec as audio_spec
+from espnet_lite.data.archive import is_hdf5, load_array, split_location
+from espnet_lite.data.datadir import validate
+from espnet_lite.data.manifest import FEATS, Input, Manifest, Utterance
+from espnet_lite.data.tables import read_scp, read_table
+from espnet_lite.errors import require
+from espnet_lite.text import spec as text_spec
+
+
+def describe_input(location: str) -> Input:
+    filetype = "hdf5" if is_hdf5(split_location(location)[0]) else "mat"
+    return Input(location, load_array(location).shape, filetype)
+
+
+def make_manifest(data: Path, tokens: Path, inputs: Mapping[str, Path]) -> Manifest:
+    """`tokens` is a set's folder in a token folder; `inputs` maps the name of each input to its scp.
+
+    An utterance is left out only if a `skipped` file beside one of the scps gives the reason.
+    """
+    tables, rows = validate(data, needs=["text"]).tables, read_table(tokens / "tokens")
+    text = text_spec.TextSpec.load(tokens.parent / text_spec.SPEC_FILE)
+    scps = {name: read_scp(path) for name, path in inputs.items()}
+    lists = (path.with_name("skipped") for path in inputs.values())
+    skipped = {key for path in lists if path.is_file() for key in read_table(path)}
+    utterances, digest = [], hashlib.sha256()
+    for key in sorted(tables["text"].keys() - skipped):
+        for table in (rows, *scps.values()):
+            require(key in table, f"{tables['text'].where(key)}: '{key}' is not in {table.path}. Run from stage 1.")
+        ids = np.array([text.ids.get(token, 1) for token in rows[key].split()], np.int32)
+        found = {name: describe_input(table[key]) for name, table in scps.items()}
+        if "durations" in found:
+            durations = found["durations"].load()
+            digest.update(durations.tobytes())
+            require(
+                len(durations) == len(ids) + 1 and durations.sum() == found[FEATS].shape[0],
+                f"{scps['durations'].where(key)}: the durations of '{key}' fit neither its tokens nor its frames. "
+                "Make them again.",
+            )
+        utterances.append(Utterance(key, ids, found, tables["text"][key], rows[key], tables["utt2spk"][key]))
+
+    def spec(name: str) -> audio_spec.FeatureSpec | None:
+        return audio_spec.FeatureSpec.load(inputs[name].with_name(audio_spec.SPEC_FILE)) if name in inputs else None
+
+    return Manifest(utterances, text.idim, spec(FEATS), spec("stft"), text, digest.hexdigest()[:16])

@@ -1,0 +1,1 @@
+"""Decoding, waveforms and packed voices."""

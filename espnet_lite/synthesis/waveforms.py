@@ -1,0 +1,52 @@
+"""From a model's features to sound, by the trained vocoder or by Griffin-Lim."""
+
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from espnet_lite.audio.io import write_wav
+from espnet_lite.audio.spec import SPEC_FILE, FeatureSpec
+from espnet_lite.data.archive import load_array
+from espnet_lite.data.tables import read_scp
+from espnet_lite.errors import require
+from espnet_lite.files import PathLike, file_name
+from espnet_lite.vocoders.griffin_lim import GriffinLim
+from espnet_lite.vocoders.source_filter import SourceFilter
+
+LOUDEST = 0.999
+
+
+class Renderer:
+    """Takes features as `spec` describes them, normalised or not."""
+
+    def __init__(self, spec: FeatureSpec, vocoder: SourceFilter | None, iterations: int = 64) -> None:
+        if vocoder:
+            spec.require_same(vocoder.spec, "The model and the vocoder")
+        self.spec, self.vocoder, self.griffin_lim = spec, vocoder, GriffinLim(spec, iterations)
+
+    def render(self, feats: np.ndarray, f0: np.ndarray | None, seed: int) -> np.ndarray:
+        """Without pitch it is Griffin-Lim that speaks. A peak past full scale is turned down, not clipped."""
+        require(
+            feats.ndim == 2 and feats.shape[1] == self.spec.dim,
+            f"The features have shape {feats.shape}, but their settings give {self.spec.dim} bins. Check n_mels.",
+        )
+        raw = self.spec.denormalise(feats)
+        if self.vocoder and f0 is not None:
+            samples = self.vocoder.waveform(raw, f0, seed)
+        else:
+            samples = self.griffin_lim.waveform(raw, seed=seed)
+        require(np.isfinite(samples).all(), "The model's features give no sound. Its weights are damaged.")
+        return samples * (LOUDEST / max(LOUDEST, float(np.abs(samples).max(initial=0))))
+
+
+def write_waveforms(folder: PathLike, out: PathLike, vocoder: SourceFilter | None, iterations: int) -> int:
+    """`out`/<utterance>.wav for the feats.scp of `folder`, with its pitch.scp if it has one."""
+    renderer = Renderer(FeatureSpec.load(Path(folder, SPEC_FILE)), vocoder, iterations)
+    feats = read_scp(Path(folder, "feats.scp"))
+    pitch = read_scp(Path(folder, "pitch.scp")) if Path(folder, "pitch.scp").is_file() else {}
+    for key, location in feats.items():
+        f0 = load_array(pitch[key])[:, 0] if key in pitch else None
+        samples = renderer.render(load_array(location), f0, zlib.crc32(key.encode()))
+        write_wav(Path(out, f"{file_name(key)}.wav"), samples, renderer.spec.fs)
+    return len(feats)

@@ -1,0 +1,1 @@
+"""One trainer, for acoustic models and the vocoder."""

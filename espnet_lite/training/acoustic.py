@@ -1,0 +1,168 @@
+"""Training an acoustic model on two manifests."""
+
+import argparse
+import dataclasses
+import io
+import json
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from espnet_lite import __version__, checkpoint
+from espnet_lite.data.batching import BatchOptions, plan_epoch
+from espnet_lite.data.collate import collate
+from espnet_lite.data.manifest import FEATS, Input, Manifest, Utterance
+from espnet_lite.errors import require
+from espnet_lite.files import file_name, write_bytes
+from espnet_lite.models import registry
+from espnet_lite.models.description import Description
+from espnet_lite.options import Options, option, own_defaults
+from espnet_lite.training.options import OptimiserOptions, RunOptions
+from espnet_lite.training.statistics import data_options
+from espnet_lite.training.trainer import Task, Tensors, Trainer
+
+
+@dataclass(frozen=True)
+class AcousticOptions(Options):
+    """Inputs and starting weights."""
+
+    use_speaker_embedding: bool = option(False, "give the model the manifest's speaker vectors")
+    use_second_target: bool = option(False, "give the model the manifest's STFT target")
+    enc_init: str | None = option(None, "checkpoint to take --enc-init-mods from")
+    enc_init_mods: str = option("enc.", "comma-separated beginnings of weight names")
+    dec_init: str | None = option(None, "checkpoint to take --dec-init-mods from")
+    dec_init_mods: str = option("dec.", "comma-separated beginnings of weight names")
+    freeze_mods: str | None = option(None, "comma-separated beginnings of weight names that stay as they are")
+
+
+class ManifestBatches:
+    def __init__(self, manifest: Manifest, inputs: list[str], options: BatchOptions, seed: int, keep: bool) -> None:
+        self.manifest, self.inputs, self.options, self.seed = manifest, inputs, options, seed
+        self._read = cache(Input.load) if keep else Input.load
+
+    def plan(self, epoch: int) -> list[list[Utterance]]:
+        return plan_epoch(self.manifest, self.options, self.seed, epoch)
+
+    def load(self, planned: Sequence[Utterance]) -> Tensors:
+        # Longest text first, which models written for ESPnet1 count on.
+        ordered = sorted(planned, key=lambda u: -len(u.token_ids))
+        return collate(ordered, self.manifest.idim, self.inputs, self._read)
+
+    def describe(self, planned: Sequence[Utterance]) -> str:
+        return ", ".join(f"{u.key} ({u.frames} frames)" for u in sorted(planned, key=lambda u: -u.frames))
+
+
+def train_acoustic(args: argparse.Namespace) -> None:
+    """`args` holds all flags of tts_train.py."""
+    batching, optimising, run = BatchOptions.of(args), OptimiserOptions.of(args), RunOptions.of(args)
+    acoustic, outdir = AcousticOptions.of(args), Path(args.outdir)
+    train, valid = Manifest.read(args.train_json), Manifest.read(args.valid_json)
+    inputs = _inputs(train, valid, acoustic)
+    model_class = registry.model_class(args.model_module)
+    defaults = own_defaults(model_class.add_arguments)
+    description = _describe(args, train, inputs, defaults)
+
+    random.seed(optimising.seed)
+    np.random.seed(optimising.seed)
+    torch.manual_seed(optimising.seed)
+    model = model_class(description.idim, description.odim, argparse.Namespace(**description.options))
+    _start_from(model, acoustic)
+    width = description.options.get("adim")
+    require(width or optimising.opt != "noam", "--opt noam needs a model with the option adim. Use --opt adam.")
+
+    keep = args.keep_all_data_on_mem
+    training = ManifestBatches(train, inputs, batching, optimising.seed, keep)
+    validation = ManifestBatches(valid, inputs, dataclasses.replace(batching, sortagrad=0), optimising.seed, keep)
+    settings = {name: description.options[name] for name in defaults if name != "pretrained_model"}
+    settings |= batching.as_dict() | {"freeze_mods": acoustic.freeze_mods, "training data": train.digest()}
+    settings["model_module"] = registry.built_in_name(args.model_module) or args.model_module
+    shown = valid.utterances[: args.num_save_attention]
+    task = Task(
+        "acoustic model",
+        model,
+        training,
+        validation,
+        settings,
+        width or 1,
+        on_start=lambda: description.write(outdir / "model.json"),
+        on_validation=lambda label: _save_attention(model, validation, shown, outdir / "att_ws", label),
+    )
+    Trainer(task, outdir, optimising, run).train()
+
+
+def _inputs(train: Manifest, valid: Manifest, options: AcousticOptions) -> list[str]:
+    """The names of the inputs that every batch carries."""
+    valid.require_fit(train.idim, train.text, train.path)
+    if train.features and valid.features:
+        train.features.require_same(valid.features, f"{train.path} and {valid.path}", statistics=True)
+    first = train.utterances[0].inputs
+    names = [FEATS, *(name for name in ("pitch", "energy", "durations") if name in first)]
+    if options.use_speaker_embedding:
+        names.append("spemb")
+    if options.use_second_target and ("stft" in first or "durations" not in first):
+        names.append("stft")  # ESPnet1 calls durations a second target too
+    for manifest in (train, valid):
+        for name in names:
+            manifest.require_input(name, "Make both manifests with it, or turn off the option that asks for it.")
+        for u in manifest.utterances:
+            for name in names:
+                length = {"durations": len(u.token_ids) + 1, "spemb": first[name].shape[0]}.get(name, u.frames)
+                shape = (length, *first[name].shape[1:])
+                require(
+                    u.inputs[name].shape == shape,
+                    f"{manifest.path}: '{u.key}': {name} has shape {u.inputs[name].shape}, but {shape} is needed. "
+                    "Make the features and the manifest again.",
+                )
+    return names
+
+
+def _describe(args: argparse.Namespace, train: Manifest, inputs: list[str], defaults: dict[str, Any]) -> Description:
+    first, options = train.utterances[0].inputs, dict(vars(args))
+    options |= data_options(train, {name for name, value in defaults.items() if options[name] == value})
+    options["spk_embed_dim"] = first["spemb"].shape[0] if "spemb" in inputs else None
+    options["spc_dim"] = first["stft"].shape[1] if "stft" in inputs else None
+    options |= {"specs": train.specs(), "version": __version__}
+    return Description(train.idim, first[FEATS].shape[1], json.loads(json.dumps(options, default=str)))
+
+
+def _start_from(model: Any, options: AcousticOptions) -> None:
+    def matching(flag: str, prefixes: str) -> list[str]:
+        names = [name for name in model.state_dict() if name.startswith(tuple(filter(None, prefixes.split(","))))]
+        parts = ", ".join(f"{name}." for name, _ in model.named_children())
+        require(names, f"{flag} '{prefixes}' matches no weight. This model's names begin with: {parts}")
+        return names
+
+    for side in ("enc", "dec"):
+        if path := getattr(options, f"{side}_init"):
+            names = matching(f"--{side}-init-mods", getattr(options, f"{side}_init_mods"))
+            theirs = checkpoint.load_weights(path)
+            ours = {name: value for name, value in model.state_dict().items() if name not in names}
+            checkpoint.restore(model, ours | {name: theirs[name] for name in names if name in theirs}, path)
+    frozen = matching("--freeze-mods", options.freeze_mods) if options.freeze_mods else []
+    for name, parameter in model.named_parameters():
+        if name in frozen:
+            parameter.requires_grad_(False)
+
+
+def _save_attention(model: Any, batches: ManifestBatches, shown: Sequence[Utterance], folder: Path, label: str) -> None:
+    from espnet_lite.plots import plot_attention
+
+    device = next(model.parameters()).device
+    for utterance in shown:
+        batch = {name: value.to(device) for name, value in batches.load([utterance]).items()}
+        try:
+            found = model.calculate_all_attentions(**batch)
+        except NotImplementedError:
+            return
+        for name, weights in found.items() if isinstance(found, dict) else [("", found)]:
+            stem = ".".join(filter(None, [file_name(utterance.key), file_name(name), label]))
+            plot_attention(folder / f"{stem}.png", np.asarray(weights[0]))
+            buffer = io.BytesIO()
+            np.save(buffer, np.asarray(weights[0]))
+            write_bytes(folder / f"{stem}.npy", buffer.getvalue())

@@ -1,0 +1,64 @@
+"""The trainer's options."""
+
+from dataclasses import dataclass
+
+from espnet_lite.devices import PRECISIONS
+from espnet_lite.errors import require
+from espnet_lite.options import Options, option
+
+DEFAULT_EPOCHS = 30
+
+
+@dataclass(frozen=True)
+class OptimiserOptions(Options):
+    """Optimiser. A resumed run must keep these."""
+
+    opt: str = option("adam", "noam is Adam with the Transformer's schedule", choices=("adam", "adamw", "noam"))
+    lr: float = option(1e-3, "adam, adamw: learning rate", least=0)
+    eps: float = option(1e-6, "adam, adamw: epsilon", least=0)
+    weight_decay: float = option(1e-6, "adam, adamw: weight decay", least=0)
+    adam_beta2: float = option(0.999, "adam, adamw: memory of the squared gradient", least=0, below=1)
+    lr_schedule: str = option("constant", "linear falls to 0 at the end", choices=("constant", "linear"))
+    warmup_updates: int = option(0, "adam, adamw: updates over which the rate rises", least=0)
+    transformer_lr: float = option(1.0, "noam: factor of the rate", least=0)
+    transformer_warmup_steps: int = option(4000, "noam: updates over which the rate rises", least=1)
+    accum_grad: int = option(1, "batches per update", least=1)
+    grad_clip: float = option(1.0, "limit of the gradient's norm; 0 is none", least=0)
+    seed: int = option(1, "seed of all random draws", least=0, below=2**32)
+
+
+@dataclass(frozen=True)
+class RunOptions(Options):
+    """The run. These may change when it is resumed."""
+
+    epochs: int | None = option(None, "last epoch; none is 30, or no limit with --max-updates", least=1, flags=("-e",))
+    max_updates: int | None = option(None, "last update, however large the corpus", least=1)
+    eval_interval_epochs: int = option(1, "validate and plot this often", least=1)
+    eval_interval_iters: int | None = option(None, "or after this many updates", least=1)
+    save_interval_epochs: int = option(1, "write a snapshot this often", least=1)
+    save_interval_iters: int | None = option(None, "or after this many updates", least=1)
+    save_interval_minutes: float = option(5.0, "in between, renew snapshot.latest this often", least=0)
+    keep_snapshots: int = option(0, "keep only the newest this many; 0 keeps all", least=0)
+    n_average: int = option(1, "at the end, average this many snapshots into model.last<n>.avg.best", least=0)
+    report_interval_iters: int = option(100, "updates per entry of the log", least=1)
+    early_stop_criterion: str = option("validation/main/loss", "what must keep falling")
+    patience: int = option(3, "stop after this many validations without gain; 0 never stops", least=0)
+    resume: str | None = option(None, "snapshot to continue from; none is the newest in --outdir", flags=("-r",))
+    if_changed: str = option(
+        "stop", "when --outdir holds a run with other settings; restart sets it aside", choices=("stop", "restart")
+    )
+    tensorboard_dir: str | None = option(None, "where TensorBoard events go")
+    ngpu: int | None = option(None, "0 is the CPU; none is a GPU if there is one", least=0)
+    device: str = option("auto", "cuda stops if there is no GPU", choices=("auto", "cpu", "cuda"))
+    precision: str = option("auto", "auto is bfloat16 where the device has it", choices=PRECISIONS)
+    cpu_share: float = option(1.0, "share of the CPU's threads to use")
+    num_iter_processes: int = option(0, "processes that load batches", least=0)
+    debugmode: int = option(1, "0 lets cuDNN pick faster, less repeatable kernels")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(0 < self.cpu_share <= 1, f"cpu_share must be above 0 and at most 1, not {self.cpu_share}.")
+
+    @property
+    def last_epoch(self) -> int | None:
+        return self.epochs or (None if self.max_updates else DEFAULT_EPOCHS)

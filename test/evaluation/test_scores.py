@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from support import command, tone, toy_speech
+
+from espnet_lite.audio.spec import FeatureSpec
+from espnet_lite.evaluation import distortion
+from espnet_lite.evaluation.recogniser import error_rates
+
+SPEC = FeatureSpec(fs=16000)
+
+
+def compare(first, second):
+    return distortion.compare(distortion.analyse(first, SPEC), distortion.analyse(second, SPEC))
+
+
+def test_warping_recovers_a_planted_stretch():
+    owners = np.repeat(np.arange(5), [1, 4, 2, 1, 3])
+    for flip in (1, -1):
+        distances = abs(np.subtract.outer(*[np.arange(5.0), owners][::flip]))
+        assert [part.tolist() for part in distortion.warp(distances)][::flip] == [owners.tolist(), list(range(11))]
+
+
+def test_distortion_ignores_level_and_timing_but_not_words():
+    generator = np.random.default_rng(0)
+    first, again, other = (toy_speech(text, generator)[0] for text in ("moon leaf", "moon leaf", "palm shoe"))
+    assert compare(first, first / 4)[0].mean() < 0.01
+    assert compare(first, again)[0].mean() < 0.4 * compare(first, other)[0].mean()
+
+
+def test_pitch_error_is_in_cents():
+    assert np.median(compare(tone(200 * 2 ** (3 / 12)), tone(200))[1]) == pytest.approx(300, abs=20)
+
+
+def test_error_rates_are_pooled_and_ignore_case_and_marks():
+    assert error_rates(["Ab, cd!", "efghi"], ["ab cd", "efghx"]) == pytest.approx((10, 100 / 3))
+
+
+def test_without_the_recogniser_the_other_scores_come_with_a_remedy(toy, tmp_path, monkeypatch):
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    sources = toy.recipe / "dump/slt_raw/eval", toy.recipe / "dump/slt_phn_tokens/eval/words"
+    assert command("score", *sources, next(toy.exp.glob("outputs_*/eval")), tmp_path) == 0
+    assert "pip install '.[asr]'" in (tmp_path / "RESULTS.md").read_text()
+    assert '"mcd"' in (tmp_path / "results.json").read_text()

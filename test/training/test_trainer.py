@@ -1,0 +1,189 @@
+import json
+import math
+import re
+import shutil
+import sys
+
+import pytest
+import torch
+from support import ROOT, command, same_weights
+
+from espnet_lite import Voice, checkpoint
+from espnet_lite.bin import tts_decode, tts_train
+from espnet_lite.data.archive import load_array
+from espnet_lite.data.tables import read_scp
+from espnet_lite.models import FeedForwardTransformer
+from espnet_lite.training import record
+from espnet_lite.training.optimiser import learning_rate
+from espnet_lite.training.options import OptimiserOptions
+
+SMALL = "--model-module fastspeech --adim 8 --ddim 8 --elayers 1 --dlayers 1 --eunits 8 --dunits 8 --postnet-layers 1"
+SMALL += " --duration-predictor-chans 8 --batch-size 7 --epochs 3 --patience 0 --num-save-attention 0"
+
+
+@pytest.fixture
+def train(toy, monkeypatch):
+    """Plots are slow, so they are drawn only where a test asks."""
+
+    def run(outdir, flags="", model=SMALL, plots=False):
+        with monkeypatch.context() as patch:
+            if not plots:
+                patch.setattr(record.Record, "plot", lambda self: None)
+            data = ("--train-json", toy.manifest("train"), "--valid-json", toy.manifest("dev"), "--outdir", outdir)
+            return tts_train.main([*map(str, data), "--precision", "float32", *model.split(), *flags.split()])
+
+    return run
+
+
+def final(outdir):
+    return checkpoint.load_weights(outdir / "model.last1.avg.best")
+
+
+def log(outdir):
+    return [
+        {k: v for k, v in entry.items() if k != "elapsed_time"} for entry in json.loads((outdir / "log").read_text())
+    ]
+
+
+def sabotage(monkeypatch, calls, fault):
+    """Apply `fault` to the keywords of these training batches, counted from 1."""
+    forward, count = FeedForwardTransformer.forward, [0]
+
+    def patched(self, **batch):
+        count[0] += self.training
+        return forward(self, **(fault(batch) if self.training and count[0] in calls else batch))
+
+    monkeypatch.setattr(FeedForwardTransformer, "forward", patched)
+
+
+def interrupt(batch):
+    raise KeyboardInterrupt
+
+
+def test_a_run_writes_what_espnet1_does(train, tmp_path):
+    flags = f"--epochs 2 --eval-interval-epochs 2 --num-save-attention 1 --n-average 2 --tensorboard-dir {tmp_path}/tb"
+    assert train(tmp_path, flags + " --use-energy false --resume --backend pytorch -N 0", plots=True) == 0
+    names = "model.json log snapshot.ep.1 snapshot.ep.2 model.loss.best loss.png all_loss.png pitch_loss.png"
+    assert all((tmp_path / name).exists() for name in names.split())
+    assert list(tmp_path.glob("att_ws/*.encoder.0.ep.2.png")) and list(tmp_path.glob("tb/events*"))
+    assert {"main/loss", "validation/main/l1_loss", "epoch", "iteration"} <= log(tmp_path)[-1].keys()
+    _, odim, options = json.loads((tmp_path / "model.json").read_text())
+    assert odim == 80 and options["f0_mean"] == pytest.approx(125, rel=0.1)
+    weights = [checkpoint.load_weights(tmp_path / n)["feat_out.weight"] for n in ("snapshot.ep.1", "snapshot.ep.2")]
+    torch.testing.assert_close(
+        checkpoint.load_weights(tmp_path / "model.last2.avg.best")["feat_out.weight"], sum(weights) / 2
+    )
+
+
+@pytest.mark.parametrize("flags", ["--save-interval-minutes 0 --accum-grad 2", "--opt noam --num-iter-processes 1"])
+def test_an_interrupted_run_continues_exactly(train, tmp_path, monkeypatch, flags):
+    flags += " --batch-jitter 0.1 --report-interval-iters 2"
+    assert train(tmp_path / "whole", flags) == 0
+    sabotage(monkeypatch, {4, 12}, interrupt)
+    assert [train(tmp_path / "broken", flags) for _ in range(3)] == [130, 130, 0]
+    assert same_weights(final(tmp_path / "whole"), final(tmp_path / "broken"))
+    assert log(tmp_path / "whole") == log(tmp_path / "broken")
+
+
+def test_a_damaged_snapshot_is_passed_over_and_other_settings_are_refused(train, tmp_path, caplog, capsys):
+    assert train(tmp_path / "run") == 0
+    whole = final(tmp_path / "run")
+    (tmp_path / "run/snapshot.ep.3").write_bytes((tmp_path / "run/snapshot.ep.3").read_bytes()[:5000])
+    assert train(tmp_path / "run") == 0
+    assert "snapshot.ep.3" in caplog.text and same_weights(final(tmp_path / "run"), whole)
+    description = (tmp_path / "run/model.json").read_text()
+    assert train(tmp_path / "run", "--adim 4") == 1
+    assert "adim: 8 -> 4" in capsys.readouterr().err and (tmp_path / "run/model.json").read_text() == description
+    assert train(tmp_path / "run", "--adim 4 --if-changed restart --epochs 1") == 0
+    assert same_weights(final(tmp_path / "run.old1"), whole)
+
+
+def test_bad_updates_are_skipped_and_then_stop_the_run(train, tmp_path, monkeypatch, caplog, capsys):
+    sabotage(
+        monkeypatch,
+        {2, *range(16, 40)},
+        lambda batch: batch | {"ys": batch["ys"] * math.nan, "ps": batch["ps"] * math.inf},
+    )
+    assert train(tmp_path / "once") == 0
+    assert re.search(r"Update 2 was skipped.*slt_a0", caplog.text)
+    assert all(value.isfinite().all() for value in final(tmp_path / "once").values())
+    assert train(tmp_path / "always") == 1 and "10 updates in a row" in capsys.readouterr().err
+
+
+def test_running_out_of_memory_names_the_setting(train, tmp_path, monkeypatch, capsys):
+    def fault(batch):
+        raise torch.OutOfMemoryError
+
+    sabotage(monkeypatch, {1}, fault)
+    assert train(tmp_path) == 1 and re.search(r"Lower --batch-size.*\d+ frames", capsys.readouterr().err)
+
+
+def test_early_stopping_keeps_the_best(train, tmp_path):
+    assert train(tmp_path, "--lr 0 --postnet-layers 0 --epochs 9 --patience 2 --keep-snapshots 1") == 0
+    assert [path.name for path in tmp_path.glob("snapshot.*")] == ["snapshot.ep.3"]
+
+
+def test_accumulation_equals_a_larger_batch(train, tmp_path):
+    rates = [
+        f"--{key}-dropout-rate 0"
+        for key in (
+            "duration-predictor",
+            *(f"transformer-{side}{part}" for side in ("enc", "dec") for part in ("", "-positional", "-attn")),
+        )
+    ]
+    flags = " ".join([*rates, "--use-weighted-masking true --postnet-layers 0 --max-updates 1 --eps 1 --lr 1"])
+    assert (
+        train(tmp_path / "a", flags + " --batch-size 32")
+        == train(tmp_path / "b", flags + " --batch-size 8 --accum-grad 4")
+        == 0
+    )
+    torch.testing.assert_close(final(tmp_path / "a"), final(tmp_path / "b"))
+
+
+def test_parts_can_be_taken_over_and_frozen(train, tmp_path):
+    assert train(tmp_path / "a", "--epochs 1") == 0
+    flags = f"--epochs 1 --seed 2 --enc-init {tmp_path}/a/snapshot.ep.1 --enc-init-mods encoder. --freeze-mods encoder."
+    assert train(tmp_path / "b", flags) == 0
+    first, second = final(tmp_path / "a"), final(tmp_path / "b")
+    assert all(torch.equal(first[n], second[n]) == n.startswith("encoder.") for n in first if n.endswith("weight"))
+
+
+def test_learning_rates():
+    noam = OptimiserOptions(opt="noam", transformer_warmup_steps=100)
+    assert [learning_rate(noam, n, 0, 4) for n in (50, 100, 400)] == pytest.approx([0.025, 0.05, 0.025])
+    linear = OptimiserOptions(lr=1, lr_schedule="linear", warmup_updates=4)
+    assert [learning_rate(linear, n, 100, 0) for n in (1, 51, 100)] == pytest.approx([0.25, 0.5, 0.01])
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+def test_only_device_cuda_insists_on_a_gpu(train, tmp_path, capsys):
+    assert train(tmp_path, "--device cuda") == 1 and "finds no GPU" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_checkpoint_decodes_alike_on_both_devices(train, toy, tmp_path):
+    assert train(tmp_path, "--device cuda --precision auto") == 0
+    for device in ("cpu", "cuda"):
+        flags = f"--model={tmp_path}/model.loss.best", f"--out={tmp_path}/{device}", f"--device={device}"
+        assert tts_decode.main([f"--json={toy.manifest('dev')}", *flags]) == 0
+    for first, second in zip(*(read_scp(tmp_path / f"{device}.scp").values() for device in ("cpu", "cuda"))):
+        assert load_array(first) == pytest.approx(load_array(second), abs=0.05)
+
+
+def test_the_model_in_the_docs_trains_decodes_and_speaks(train, toy, tmp_path, monkeypatch, capsys):
+    page = (ROOT / "docs/own-model.md").read_text()
+    (tmp_path / "my_model.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
+    (tmp_path / "my.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", list(sys.path))
+    assert train(tmp_path / "exp", "--epochs 12 --report-interval-iters 1 --units 32", model="--config my.yaml") == 0
+    assert log(tmp_path / "exp")[-1]["main/l1_loss"] < 0.6 * log(tmp_path / "exp")[0]["main/l1_loss"]
+    decoding = ["--json", str(toy.manifest("eval")), "--model", "exp/model.loss.best", "--out", "feats"]
+    assert tts_decode.main(decoding) == 1 and "--model-module my_model:MyModel" in capsys.readouterr().err
+    assert tts_decode.main([*decoding, "--model-module", "my_model:MyModel"]) == 0
+    for key, location in read_scp("feats.scp").items():
+        assert load_array(location).shape == (pytest.approx(toy.truth[key].sum(), rel=0.35), 80)
+    assert command("pack", "exp/model.loss.best", "voice", "--model-module", "my_model:MyModel") == 0
+    shutil.rmtree("exp")
+    assert command("say", "voice", "Moon.", "-o", "a.wav") == 1
+    assert Voice.load("voice", model_module="my_model:MyModel").say("Moon.").samples.std() > 0.005

@@ -1,0 +1,87 @@
+# shellcheck shell=bash disable=SC2034
+# The options of every recipe. A run.sh sources this, changes the defaults that its corpus needs, and then
+# sources tts.sh. --help prints the assignments below, and those of the run.sh that have a comment.
+
+stage=-1            # first stage: -1 download, 0 prepare, 1 features, 2 manifests, 3 train,
+stop_stage=7        # last stage:  4 decode, 5 waveforms, 6 score, 7 pack
+db_root=            # the folder that holds the corpus's top folder; empty is the last one used, or downloads
+ngpu=               # 0 is the CPU; empty is a GPU if there is one
+nj=                 # parallel jobs; empty is one for each core
+precision=auto      # auto, float32 or bfloat16
+seed=1              # of the acoustic model
+tag=                # names the experiment, in place of the train config's name
+resume=             # a snapshot to continue from; empty is the newest
+train_config=conf/train_fastspeech.yaml # the model and its training
+decode_config=conf/decode.yaml          # synthesis
+vocoder_config=     # a file, or griffin_lim; empty is the one that the train config names
+model=              # the checkpoint to decode and pack; empty is model.last<n-average>.avg.best
+trans_type=phn      # tokens: phn, char or bpe
+nbpe=100            # most subword pieces, for bpe
+lexicon=            # your own pronunciations, for phn: lines of 'word PHONES'
+textgrids=          # take durations from the TextGrids in this folder, not from the aligner
+filetype=mat        # mat (ark/scp) or hdf5
+fs=22050            # sample rate, Hz
+n_fft=1024          # FFT size, samples
+n_shift=256         # hop, samples
+win_length=         # window, samples; empty is n_fft
+n_mels=80           # mel bands
+fmin=80             # lowest mel frequency, Hz
+fmax=7600           # highest mel frequency, Hz
+n_dev=50            # clips held out for validation
+n_eval=50           # clips held out for scoring
+min_seconds=0.2     # shorter clips are skipped
+max_seconds=30      # longer clips are skipped
+max_chars=1000      # clips with more text are skipped
+max_skipped=0.1     # stop if more than this share of the clips is skipped
+griffin_lim_iters=64 # where Griffin-Lim makes the waveforms
+asr_model=facebook/wav2vec2-base-960h # the recogniser of stage 6, or none
+
+# A run.sh sets these; they are not options.
+corpus=
+part=
+variant=
+
+utils=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+caller_folder=${PWD}
+
+# Sets the options from the command line, and moves to the recipe's folder.
+parse_recipe_options() {
+    local recipe option_names help_message line name number='^(0|[1-9][0-9]*)$'
+    recipe=$(cd "$(dirname "$0")" && pwd)
+    help_message="Usage: $0 [--option value ...]"
+    while read -r line; do
+        name=${line%%=*}
+        [[ " ${option_names:-} " == *" ${name} "* ]] && continue
+        option_names="${option_names:-} ${name}"
+        help_message+=$(printf '\n  --%-18s %s%s' "${name//_/-}" "${line#*# }" "${!name:+ [${!name}]}")
+    done < <(grep -hE '^[a-z_]+=.* # ' "$0" "${utils}/tts_options.sh")
+    # shellcheck source=parse_options.sh
+    . "${utils}/parse_options.sh"
+    [ $# -eq 0 ] || fail "'$1' is not an option. Options look like --stage 3; see --help."
+
+    for name in stage stop_stage; do
+        [[ ${!name} =~ ${number} || ${!name} == -1 ]] || fail "--${name//_/-} takes -1 to 7, not '${!name}'."
+    done
+    [[ ${stage} -le ${stop_stage} ]] || fail "--stage ${stage} comes after --stop-stage ${stop_stage}."
+    [[ ${nj:-1} =~ ^[1-9][0-9]*$ ]] || fail "--nj takes a number from 1 up, not '${nj}'."
+    [[ ${seed} =~ ${number} ]] || fail "--seed takes a number from 0 up, not '${seed}'."
+    [[ ${precision} =~ ^(auto|float32|bfloat16)$ ]] || fail "--precision takes auto, float32 or bfloat16."
+    [[ ${trans_type} =~ ^(phn|char|bpe)$ ]] || fail "--trans-type takes phn, char or bpe."
+    [[ ${filetype} =~ ^(mat|hdf5)$ ]] || fail "--filetype takes mat or hdf5."
+    [[ ${tag}${model} != */* ]] || fail "--tag and --model take a name, with no slash."
+
+    # A relative path counts from where the user stands or, if nothing is there, from the recipe.
+    for name in db_root train_config decode_config vocoder_config lexicon textgrids resume; do
+        [[ -z ${!name} || ${!name} == /* || ${caller_folder} == "${recipe}" ]] && continue
+        if [[ -e ${!name} || (${name} == db_root && ! -e ${recipe}/${!name}) ]]; then
+            line=${caller_folder}/${!name}
+            printf -v "${name}" '%s' "${line#"${recipe}"/}"
+        fi
+    done
+    cd "${recipe}" || exit
+}
+
+fail() {
+    echo "error: $*" >&2
+    exit 1
+}

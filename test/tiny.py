@@ -14,6 +14,11 @@ SIZES = {
         adim=8, ddim=12, elayers=2, dlayers=1, eunits=10, dunits=14, positionwise_conv_kernel_size=3,
         duration_predictor_chans=7, pitch_bins=9, energy_bins=5, postnet_layers=2, postnet_chans=5,
     ),
+    "tacotron2": dict(  # noqa: C408
+        embed_dim=8, econv_layers=2, econv_chans=8, eunits=10, adim=7, aconv_chans=3, aconv_filts=2, dunits=16,
+        prenet_units=5, postnet_layers=2, postnet_chans=5, spc_dim=9, cbhg_conv_bank_layers=4, cbhg_conv_bank_chans=3,
+        cbhg_conv_proj_chans=5, cbhg_highway_layers=1, cbhg_highway_units=12, cbhg_gru_units=16,
+    ),
 }  # fmt: skip
 
 
@@ -33,6 +38,16 @@ def build(name, **options):
         if key == "duration_predictor.out.bias":
             value.fill_(1.2)
     return model.eval()
+
+
+def other_value(field, value):
+    """Another valid value for an option."""
+    special = {"token_traits": [[n % 2] for n in range(IDIM)], "spk_embed_dim": None, "p_min": 200.0, "e_min": 60.0}
+    if field.name in special:
+        return special[field.name]
+    if field.metadata["choices"]:
+        return field.metadata["choices"][1]
+    return {bool: not value, int: value + 2, float: value * 0.5 or 0.4}[type(value)]
 
 
 def utterance(tokens, frames):

@@ -38,7 +38,7 @@ class Description:
     @property
     def output_features(self) -> FeatureSpec | None:
         """The spec of what `inference` returns."""
-        return self.features()
+        return self.features("stft" if self.options.get("use_cbhg") else "features")
 
     @property
     def text(self) -> TextSpec | None:

@@ -7,8 +7,14 @@ from typing import Any, Self, cast
 from torch import Tensor, nn
 
 from espnet_lite import checkpoint
+from espnet_lite.errors import require
 from espnet_lite.files import PathLike
 from espnet_lite.reporter import Reporter
+
+OTHER_NETWORK = (
+    "is ESPnet1's Transformer or FastSpeech. Those are other networks than espnet_lite's, so their checkpoints and "
+    "configs cannot be used; only Tacotron2's carry over. Train one of ours on the same data."
+)
 
 
 class TTSInterface:
@@ -50,7 +56,10 @@ class TTSInterface:
 
     def load_pretrained_model(self, path: PathLike) -> None:
         """Load all weights from a state dict or a snapshot."""
-        checkpoint.restore(cast(nn.Module, self), checkpoint.load_weights(path), path)
+        module, weights = cast(nn.Module, self), checkpoint.load_weights(path)
+        foreign = weights.keys() - module.state_dict().keys()
+        require(not any(name.startswith("encoder.encoders.") for name in foreign), f"{path} {OTHER_NETWORK}")
+        checkpoint.restore(module, weights, path)
 
     @classmethod
     def from_pretrained(cls, path: PathLike) -> Self:

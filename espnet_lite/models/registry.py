@@ -8,16 +8,17 @@ from typing import Any
 from torch import nn
 
 from espnet_lite.errors import UserError, require, suggestion
-from espnet_lite.models.interface import TTSInterface
+from espnet_lite.models.interface import OTHER_NETWORK, TTSInterface
 
-BUILT_IN = {"fastspeech": "espnet_lite.models.fastspeech.model:FeedForwardTransformer"}
-DEFAULT = "fastspeech"
-_OTHER_NAMES = {"espnet_lite.models:FeedForwardTransformer": "fastspeech"} | {
-    path: alias for alias, path in BUILT_IN.items()
-}
+BUILT_IN = {"tacotron2": "espnet_lite.models:Tacotron2", "fastspeech": "espnet_lite.models:FeedForwardTransformer"}
+DEFAULT = "tacotron2"
+_ESPNET1 = "espnet.nets.pytorch_backend.e2e_tts_"
+_OTHER_NAMES = {path: alias for alias, path in BUILT_IN.items()} | {f"{_ESPNET1}tacotron2:Tacotron2": "tacotron2"}
 
 
 def built_in_name(name: str) -> str | None:
+    """The alias of a built-in model, or None for a user's class."""
+    require(not name.startswith((f"{_ESPNET1}transformer:", f"{_ESPNET1}fastspeech:")), f"{name} {OTHER_NETWORK}")
     return name if name in BUILT_IN else _OTHER_NAMES.get(name)
 
 

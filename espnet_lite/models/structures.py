@@ -67,6 +67,7 @@ class Generation:
     attention: Tensor | None = None  # (steps, T), or (layers, heads, steps, T)
     durations: Tensor | None = None  # (T,) frames
     pitch: Tensor | None = None  # (L,) Hz, 0 where unvoiced
+    mel: Tensor | None = None  # (L, odim), where `feats` is a spectrogram that was made from it
     problem: str | None = None  # why the speech may be incomplete
 
 
@@ -77,7 +78,7 @@ class InferenceOptions(Options):
     threshold: float = option(0.5, "stop once the stop probability reaches this")
     minlenratio: float = option(0.0, "fewest frames per token", least=0)
     maxlenratio: float = option(10.0, "most frames per token, for models that stop themselves", least=0)
-    max_length: int | None = option(None, "most frames", least=1)
+    max_length: int | None = option(None, "most frames, in place of that ratio", least=1)
     use_att_constraint: bool = option(False, "keep attention near its last peak")
     backward_window: int = option(1, "tokens that constrained attention may go back", least=0)
     forward_window: int = option(3, "tokens that it may reach ahead, its own included", least=1)

@@ -3,7 +3,7 @@ import dataclasses
 
 import pytest
 import torch
-from tiny import IDIM, UTTERANCES, batch, build, utterance
+from tiny import IDIM, UTTERANCES, batch, build, other_value, utterance
 from torch.testing import assert_close
 
 from espnet_lite.models.fastspeech.options import FastSpeechOptions
@@ -99,13 +99,7 @@ def test_every_option_has_an_effect(field):
     base = {"ddim": 8, "spk_embed_dim": 4, "token_traits": [[n % 3] for n in range(IDIM)]}
     base["use_token_traits"] = field.name == "token_traits"
     value = getattr(build("fastspeech", **base).options, field.name)
-    special = {"token_traits": [[n % 2] for n in range(IDIM)], "spk_embed_dim": None, "p_min": 200.0, "e_min": 60.0}
-    if field.name in special:
-        other = special[field.name]
-    elif field.metadata["choices"]:
-        other = field.metadata["choices"][1]
-    else:
-        other = {bool: not value, int: value + 2, float: value * 0.5 or 0.4}[type(value)]
+    other = other_value(field, value)
 
     def loss(**options):
         return build("fastspeech", **base | options).train()(**batch(*UTTERANCES)).item()

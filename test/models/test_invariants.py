@@ -27,6 +27,9 @@ VARIANTS = {
         | dict.fromkeys(["use_encoder_attention", "use_decoder_input_layer", "use_energy"], False)
         | dict.fromkeys(["use_token_progress", "use_token_traits"], True),
     ),
+    "tacotron2": ("tacotron2", {"use_guided_attn_loss": True, "use_aligner_attn_loss": True, "elayers": 2}),
+    "tacotron2 r3": ("tacotron2", {"reduction_factor": 3, "atype": "forward_ta", "use_cbhg": True, "spk_embed_dim": 4}),
+    "tacotron2 r2": ("tacotron2", {"reduction_factor": 2, "atype": "forward", "prenet_layers": 0, "econv_layers": 0}),
 }
 CLOSE = {"atol": 2e-5, "rtol": 1e-4}
 

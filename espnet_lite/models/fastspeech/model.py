@@ -44,7 +44,7 @@ class FeedForwardTransformer(BatchedTTS):
         super().__init__()
         self.options = o = FastSpeechOptions.of(args)
         self.odim, self.reduction_factor = odim, o.reduction_factor
-        self.embed = TokenEmbedding(idim, o.adim, o.token_traits if o.use_token_traits else None)
+        self.embed = TokenEmbedding(idim, o.adim, o.traits)
         self.encoder = Stack(_encoder_shape(o))
         self.speaker = SpeakerVector(o.spk_embed_dim, o.adim, o.spk_embed_integration_type) if o.spk_embed_dim else None
         self.duration_predictor = Predictor(o, 1)

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 from espnet_lite.errors import require
 from espnet_lite.layers.basic import require_odd
-from espnet_lite.options import Options, option, rate
+from espnet_lite.models.shared_options import TokenOptions
+from espnet_lite.options import option, rate
 
 INITS = ("pytorch", "xavier_uniform", "xavier_normal", "kaiming_uniform", "kaiming_normal")
 
 
 @dataclass(frozen=True)
-class FastSpeechOptions(Options):
+class FastSpeechOptions(TokenOptions):
     """FastSpeech."""
 
     adim: int = option(256, "encoder width", least=1)
@@ -31,8 +32,6 @@ class FastSpeechOptions(Options):
     use_decoder_attention: bool = option(True, "likewise in the decoder")
     use_decoder_input_layer: bool = option(True, "false skips the map to ddim, which must then equal adim")
     use_token_progress: bool = option(False, "tell each frame its token's length, and its place in it")
-    use_token_traits: bool = option(False, "build token vectors from shared traits, such as 'nasal'")
-    token_traits: list[list[int]] | None = option(None, "traits of each token id; from the data")
 
     use_scaled_pos_enc: bool = option(True, "learn the weight of the position codes")
     initial_encoder_alpha: float = option(1.0, "that weight at the start")
@@ -85,10 +84,6 @@ class FastSpeechOptions(Options):
         require(
             self.use_decoder_input_layer or self.adim == self.ddim,
             f"Without use_decoder_input_layer, ddim {self.ddim} must equal adim {self.adim}.",
-        )
-        require(
-            self.token_traits or not self.use_token_traits,
-            "use_token_traits needs token_traits, which only the recipe's manifests give. Turn it off.",
         )
         require(0 < self.p_min <= self.p_max, "p_min must be above 0, and at most p_max.")
         require(self.e_min <= self.e_max, "e_min must be at most e_max.")

@@ -1,0 +1,23 @@
+"""When a model that stops by itself must stop, and whether it stopped well."""
+
+from torch import Tensor
+
+from espnet_lite.models.structures import InferenceOptions
+
+# A text ends in a mark and the end token, and perhaps in letters with no sound. Attention may pass those by.
+TAIL_TOKENS = 5
+
+
+def length_limits(ilens: Tensor, options: InferenceOptions) -> tuple[list[int], list[int]]:
+    """The fewest and the most frames of each utterance."""
+    tokens = ilens.tolist()
+    fewest = [int(count * options.minlenratio) for count in tokens]
+    return fewest, [options.max_length or int(count * options.maxlenratio) for count in tokens]
+
+
+def ending_problem(stopped: bool, frames: int, attention: Tensor) -> str | None:
+    """`attention` is (steps, T)."""
+    if not stopped:
+        return f"reached its length limit of {frames} frames"
+    reached, tokens = int(attention.argmax(-1).max()) + 1, attention.shape[-1]
+    return f"stopped before the text's end, at token {reached} of {tokens}" if reached <= tokens - TAIL_TOKENS else None

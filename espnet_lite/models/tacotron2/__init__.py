@@ -1,0 +1,1 @@
+"""Tacotron2, with ESPnet1's weight names and arithmetic."""

@@ -1,0 +1,32 @@
+"""Tokens to the memory that attention reads."""
+
+from torch import Tensor, nn
+
+from espnet_lite.layers.basic import BatchNorm, Conv, ConvBlock, Dropout
+from espnet_lite.layers.embeddings import TokenEmbedding
+from espnet_lite.layers.masks import length_mask
+from espnet_lite.layers.recurrent import run_bidirectional
+from espnet_lite.models.tacotron2.options import Tacotron2Options
+
+
+class Encoder(nn.Module):
+    def __init__(self, idim: int, o: Tacotron2Options) -> None:
+        super().__init__()
+        self.residual, width = o.use_residual, o.embed_dim
+        self.embed = TokenEmbedding(idim, width, o.traits)
+        self.convs = nn.ModuleList()
+        for _ in range(o.econv_layers):
+            conv = Conv(width, o.econv_chans, o.econv_filts, bias=False)
+            nn.init.xavier_uniform_(conv.weight, nn.init.calculate_gain("relu"))
+            width = o.econv_chans
+            self.convs.append(
+                ConvBlock(conv, *[BatchNorm(width)] * o.use_batch_norm, nn.ReLU(), Dropout(o.conv_dropout))
+            )
+        self.blstm = nn.LSTM(width, o.eunits // 2, o.elayers, batch_first=True, bidirectional=True)
+
+    def forward(self, xs: Tensor, ilens: Tensor) -> Tensor:
+        """(B, T) to (B, T, eunits)."""
+        x, mask = self.embed(xs), length_mask(ilens, xs.shape[1])
+        for block in self.convs:
+            x = x + block(x, mask) if self.residual else block(x, mask)
+        return run_bidirectional(self.blstm, x, ilens)

@@ -23,19 +23,16 @@ class Renderer:
     def __init__(self, spec: FeatureSpec, vocoder: SourceFilter | None, iterations: int = 64) -> None:
         if vocoder:
             spec.require_same(vocoder.spec, "The model and the vocoder")
-        self.spec, self.vocoder, self.griffin_lim = spec, vocoder, GriffinLim(spec, iterations)
+        self.spec, self.vocoder = spec, vocoder or GriffinLim(spec, iterations)
 
     def render(self, feats: np.ndarray, f0: np.ndarray | None, seed: int) -> np.ndarray:
-        """Without pitch it is Griffin-Lim that speaks. A peak past full scale is turned down, not clipped."""
+        """A peak past full scale is turned down, not clipped."""
         require(
             feats.ndim == 2 and feats.shape[1] == self.spec.dim,
             f"The features have shape {feats.shape}, but their settings give {self.spec.dim} bins. Check n_mels.",
         )
         raw = self.spec.denormalise(feats)
-        if self.vocoder and f0 is not None:
-            samples = self.vocoder.waveform(raw, f0, seed)
-        else:
-            samples = self.griffin_lim.waveform(raw, seed=seed)
+        samples = self.vocoder.waveform(raw, f0, seed)
         require(np.isfinite(samples).all(), "The model's features give no sound. Its weights are damaged.")
         return samples * (LOUDEST / max(LOUDEST, float(np.abs(samples).max(initial=0))))
 

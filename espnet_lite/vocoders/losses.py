@@ -29,7 +29,7 @@ class SpectralLoss(nn.Module):
                 a, b = ((_power(x, window, size // 2) + 1e-7).log() for x in (made, real))
                 distances.append((a - b).abs().mean() / 2)
             stft = torch.stack(distances).mean()
-        return {"loss": mel + stft, "mel_loss": mel, "stft_loss": stft}
+        return {"mel_loss": mel, "stft_loss": stft}
 
     def _log_mel(self, samples: Tensor) -> Tensor:
         magnitude = (_power(samples, self.window, self.spec.n_shift) + 1e-12).sqrt()

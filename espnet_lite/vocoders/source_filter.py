@@ -20,6 +20,7 @@ from espnet_lite.layers.basic import Conv
 from espnet_lite.options import Options, option
 from espnet_lite.reporter import Reporter
 from espnet_lite.vocoders.losses import SpectralLoss
+from espnet_lite.vocoders.pitch_from_mel import PitchFromMel
 
 QUIETEST = 1e-5  # mel magnitudes below this are silence
 USUAL_F0 = 150.0  # Hz, for an utterance with no voiced frame
@@ -34,6 +35,7 @@ class SourceFilterOptions(Options):
     filter_ms: float = option(8.0, "time between filters; the nearest whole fraction of a frame is used", least=1)
     cepstrum_ms: float = option(4.0, "longest quefrency of a filter: its detail", least=0.5)
     envelope_ms: float = option(1.9, "longest quefrency of the mel that the network sees", least=0.5)
+    pitch_width: int = option(96, "channels of the network that reads pitch off the mel", least=1)
 
 
 class SourceFilter(nn.Module):
@@ -51,6 +53,7 @@ class SourceFilter(nn.Module):
         self.out = nn.Linear(options.width, self.per_frame * 2 * count)
         nn.init.zeros_(self.out.weight)  # it starts as the mel's own envelope
         nn.init.zeros_(self.out.bias)
+        self.pitch = PitchFromMel(spec.dim, options.pitch_width)
         self.loss = SpectralLoss(spec)
 
         bins = self.step * self.steps_per_fft // 2 + 1
@@ -61,22 +64,22 @@ class SourceFilter(nn.Module):
         self.scale = _constant((1 + np.arange(count)) ** -0.5)
         self.window = _constant(np.hanning(2 * self.step + 1)[:-1])
 
-    base_plot_keys = ("loss", "mel_loss", "stft_loss")
+    base_plot_keys = ("loss", "mel_loss", "stft_loss", "pitch_loss")
 
     def forward(self, mel: Tensor, f0: Tensor, samples: Tensor, **unused: Any) -> Tensor:
         """The training loss."""
         terms = self.loss(self.synthesise(mel, f0), samples)
-        self.reporter.report([terms])
-        return terms["loss"]
+        terms["pitch_loss"] = self.pitch.loss(*self._split(mel)[:2], f0)
+        loss = torch.stack(list(terms.values())).sum()
+        self.reporter.report([terms | {"loss": loss}])
+        return loss
 
     def synthesise(self, mel: Tensor, f0: Tensor, generator: torch.Generator | None = None) -> Tensor:
         """Log-mel (B, L, n_mels), not normalised, and F0 (B, L) without zeros, to (B, (L - 1) x n_shift)."""
         length = (mel.shape[1] - 1) * self.spec.n_shift
-        natural = (mel * math.log(self.spec.log_base)).clamp_min(math.log(QUIETEST))
-        with torch.autocast(mel.device.type, enabled=False):
-            # The network sees no harmonics: an acoustic model's are blurred, and those of a recording are not.
-            smooth, envelope = natural @ self.to_smooth, natural @ self.to_cepstrum
-        hidden = self.into(torch.cat([(smooth + 5.75) / 2.3, 4 * (f0[..., None].log() - 5)], -1)).float()
+        # The network sees no harmonics: an acoustic model's are blurred, and those of a recording are not.
+        smooth, _, envelope = self._split(mel)
+        hidden = self.into(torch.cat([smooth, 4 * (f0[..., None].log() - 5)], -1)).float()
         for block in self.blocks:
             hidden = block(hidden)
         change = self.out(self.norm(hidden)).float().unflatten(-1, (self.per_frame, 2, -1))
@@ -86,13 +89,23 @@ class SourceFilter(nn.Module):
             return self._filter(torch.stack([self._pulses(f0), noise], 1), filters.transpose(1, 2))
 
     @torch.no_grad()
-    def waveform(self, feats: np.ndarray, f0: np.ndarray, seed: int = 0) -> np.ndarray:
-        """One utterance. F0 is 0 where unvoiced."""
+    def waveform(self, feats: np.ndarray, f0: np.ndarray | None, seed: int = 0) -> np.ndarray:
+        """One utterance. F0 is 0 where unvoiced; without it, pitch is read off the features."""
         if len(feats) < 2:
             return np.zeros(0, np.float32)
-        mel, contour = (torch.tensor(x[None], dtype=torch.float32) for x in (feats, bridge_unvoiced(f0, USUAL_F0)))
-        device, generator = self.window.device, torch.Generator().manual_seed(seed)
-        return self.synthesise(mel.to(device), contour.to(device), generator)[0].cpu().numpy()
+        mel = torch.tensor(feats[None], dtype=torch.float32, device=self.window.device)
+        if f0 is None:
+            contour = self.pitch(*self._split(mel)[:2])
+        else:
+            contour = torch.tensor(bridge_unvoiced(f0, USUAL_F0)[None], device=mel.device)
+        return self.synthesise(mel, contour, torch.Generator().manual_seed(seed))[0].cpu().numpy()
+
+    def _split(self, mel: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The mel's envelope and its ripple, both of about unit size; and the envelope as cepstra."""
+        natural = (mel * math.log(self.spec.log_base)).clamp_min(math.log(QUIETEST))
+        with torch.autocast(mel.device.type, enabled=False):
+            smooth = natural @ self.to_smooth
+            return (smooth + 5.75) / 2.3, natural - smooth, natural @ self.to_cepstrum
 
     def _at_steps(self, filters: Tensor, length: int) -> Tensor:
         """From per_frame filters a frame to one every `step` samples, which need not divide the hop."""

@@ -48,5 +48,20 @@ def test_source_filter_learns_and_follows_pitch_at_any_rate(rate, n_fft, hop):
     assert np.isfinite(vocoder.waveform(mel[:2], np.zeros(2))).all()
 
 
+def test_pitch_is_learnt_from_the_mel():
+    torch.manual_seed(0)
+    spec, pitches = FeatureSpec(fs=16000), torch.linspace(100, 280, 60)
+    vocoder = SourceFilter(spec, SourceFilterOptions(width=8, layers=1, pitch_width=32))
+    mels = torch.tensor(np.stack([features(tone(float(hz), 0.25), spec)[4:12] for hz in pitches]))
+    optimiser = torch.optim.Adam(vocoder.pitch.parameters(), 3e-3)
+    for _ in range(300):
+        optimiser.zero_grad()
+        vocoder.pitch.loss(*vocoder._split(mels)[:2], pitches[:, None].expand(-1, 8)).backward()
+        optimiser.step()
+    for hz in (125, 235):
+        f0 = track_pitch(vocoder.waveform(features(tone(hz, 0.5), spec), None), spec)
+        assert np.median(f0[f0 > 0]) == pytest.approx(hz, rel=0.08)
+
+
 def test_the_power_spectrums_gradient():
     assert torch.autograd.gradcheck(_Power.apply, torch.randn(2, 3, 8, dtype=torch.float64, requires_grad=True))

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -48,6 +49,11 @@ def read_json(path: PathLike) -> Any:
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
     """A binary file that takes the name `path` only once it is whole and on disk."""
+    if str(path) == "/dev/stdout":  # even if the shell has sent it to a file, which may be half written
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        sys.stdout.flush()
+        return
     if Path(path).exists() and not Path(path).is_file():  # a device or pipe must not be replaced
         with open(path, "wb") as device:
             yield device
@@ -97,8 +103,8 @@ def write_lines(path: PathLike, lines: Iterable[str]) -> None:
     write_bytes(path, "".join(f"{line}\n" for line in lines).encode())
 
 
-def write_json(path: PathLike, value: Any) -> None:
-    write_lines(path, [json.dumps(value, indent=1, ensure_ascii=False)])
+def write_json(path: PathLike, value: Any, indent: int = 1) -> None:
+    write_lines(path, [json.dumps(value, indent=indent, ensure_ascii=False)])
 
 
 def file_name(key: str) -> str:

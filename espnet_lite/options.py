@@ -5,6 +5,8 @@ import dataclasses
 import json
 import logging
 import math
+import re
+import sys
 import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
@@ -181,6 +183,16 @@ class Parser(configargparse.ArgumentParser):
         for flag in CONFIG_FLAGS:
             self.add_argument(flag, is_config_file=True, metavar="YAML", help="a file of 'flag: value' lines")
 
+    def parse_known_args(self, args: Any = None, namespace: Any = None, **kwargs: Any) -> Any:
+        """A flag may be spelt with underscores, as in ESPnet1's scripts."""
+        words = list(sys.argv[1:] if args is None else args)
+        passes_on = any(action.nargs == argparse.REMAINDER for action in self._actions)
+        for index, word in enumerate([] if passes_on else words):
+            flag, equals, value = word.partition("=")
+            if re.fullmatch(r"--[\w-]+", flag) and flag not in self._option_string_actions:
+                words[index] = flag.replace("_", "-") + equals + value
+        return super().parse_known_args(words, namespace, **kwargs)
+
     def add_text_argument(self, name: str, help: str) -> None:
         """An optional positional that may also follow flags, which nargs="?" does not allow before Python 3.12."""
         self.add_argument(name, help=help).required = False
@@ -198,7 +210,9 @@ class _ConfigReader(configargparse.ConfigFileParser):
         self.parser, self.strict = parser, strict
 
     def parse(self, stream: IO[str]) -> dict[str, Any]:
-        actions = {flag[2:]: a for flag, a in self.parser._option_string_actions.items() if flag[:2] == "--"}
+        actions = {
+            flag[2:].replace("_", "-"): a for flag, a in self.parser._option_string_actions.items() if flag[:2] == "--"
+        }
         values, problems = {}, []
         for key, (line, value) in read_config(stream.name).items():
             if key not in actions and not self.strict:
@@ -213,7 +227,7 @@ class _ConfigReader(configargparse.ConfigFileParser):
                     value = ",".join(value)
                 if fault := _fault(action, value):
                     problems.append(f"{stream.name}:{line}: {key}: {fault}.")
-                values[names[0]] = value
+                values[next(flag for flag in action.option_strings if flag[:2] == "--")[2:]] = value
         raise_all(problems)
         return values
 

@@ -1,6 +1,7 @@
 """How a model hands its losses to the trainer, with the keys and manner of Chainer's reporter."""
 
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Iterable, Iterator, Mapping
 from typing import SupportsFloat
 
 
@@ -17,6 +18,22 @@ class Reporter:
             plain = {key: value.detach() if hasattr(value, "detach") else value for key, value in values.items()}
             self._latest.update(plain)
             self._unread.update(plain)
+            self._tell_chainer(plain)
+
+    def _tell_chainer(self, values: Mapping[str, SupportsFloat]) -> None:
+        """Report into the chainer.Reporter that is in force, if the program has one. Chainer is never imported here."""
+        chainer = sys.modules.get("chainer")
+        if chainer is None:
+            return
+        numbers = {key: float(value) for key, value in values.items()}
+        try:
+            chainer.report(numbers, self)
+        except KeyError:  # this reporter is not one of its observers, so the keys get no prefix
+            chainer.report(numbers)
+
+    def namedlinks(self, skipself: bool = False) -> Iterator[tuple[str, "Reporter"]]:
+        """Chainer's Trainer and Evaluator ask this of whatever they observe."""
+        return iter(() if skipself else [("/", self)])
 
     @property
     def latest(self) -> dict[str, float]:

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 INSTALL := venv/bin/python -m pip install --quiet -c constraints.txt
 
-.PHONY: all lint judge clean
+.PHONY: all lint judge chainer clean
 
 all: venv/.installed
 
@@ -22,5 +22,16 @@ venv/.lint: venv/.installed
 judge: venv/.installed
 	$(INSTALL) --no-deps distillmos xls-r-sqa
 
+# Chainer needs NumPy 1, so it has an environment of its own, which borrows all else from venv.
+chainer: venv-chainer/.installed
+venv-chainer/.installed: venv/.installed
+	venv/bin/python -m venv venv-chainer
+	venv-chainer/bin/python -m pip install --quiet numpy==1.26.4 setuptools==65.5.0 wheel
+	venv/bin/python -c 'import site; print(f"import site; site.addsitedir({site.getsitepackages()[0]!r})")' \
+		> "$$(venv-chainer/bin/python -c 'import site; print(site.getsitepackages()[0])')/borrowed.pth"
+	venv-chainer/bin/python -m pip install --quiet --no-build-isolation '..[chainer]'
+	venv-chainer/bin/python -m pip uninstall --quiet --yes espnet_lite  # leaving the checkout's own
+	touch $@
+
 clean:
-	rm -rf venv
+	rm -rf venv venv-chainer

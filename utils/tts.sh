@@ -49,7 +49,16 @@ raw=dump/${prefix}raw
 normalised=dump/${prefix}normalised
 tokens=dump/${prefix}${token_name}_tokens
 durations=dump/${dump_name}_durations
-manifests=dump/${dump_name}_
+recorded=dump/${dump_name}_${stft:+stft_}
+manifests=${recorded}
+if [ -n "${teacher}" ]; then
+    # An experiment's folder stands for its final weights.
+    [ ! -d "${teacher}" ] || teacher=$(find "${teacher%/}/results" -name 'model.last*.avg.best' 2>/dev/null | sort | tail -n 1)
+    [ -f "${teacher}" ] || fail "--teacher names no finished experiment or checkpoint. Train the teacher first."
+    teacher_name=$(basename "$(cd "$(dirname "${teacher}")/.." && pwd)")
+    dump_name+=_${teacher_mode}_${teacher_name#"${dump_name}"_}
+    manifests=dump/${dump_name}_
+fi
 exp=exp/${dump_name}_${tag:-$(name_of "${train_config}")}
 vocoder=${vocoder_config:+exp/${prefix}$(name_of "${vocoder_config}")}
 outputs=${exp}/outputs_${model}_$(name_of "${decode_config}")
@@ -69,23 +78,29 @@ if runs 0 && stale "stage 0, ${data}{train,dev,eval} from ${corpus_folder}" "dat
     finished
 fi
 
-if runs 1; then
+# extract TITLE NAME FEATURE_OPTION...: dump/<prefix>NAMEraw and dump/<prefix>NAMEnormalised.
+extract() {
+    local raw=dump/${prefix}$2raw normalised=dump/${prefix}$2normalised options=("${@:3}") audio
     audio=("${data}"{train,dev,eval}/wav.scp)
     [ ! -f "${data}train/segments" ] || audio+=("${data}"{train,dev,eval}/segments)
-    if stale "stage 1, features in ${raw}" "${raw}/.record" --inputs "${audio[@]}" --outputs "${raw}" \
-        --settings "${feature_options[@]#--}" "filetype=${filetype}"; then
+    if stale "stage 1, $1 in ${raw}" "${raw}/.record" --inputs "${audio[@]}" --outputs "${raw}" \
+        --settings "${options[@]#--}" "filetype=${filetype}"; then
         rm -rf "${raw:?}"/{train,dev,eval}
         ${train_cmd} JOB=1:"${nj}" "${raw}/log/features.JOB.log" \
             espnet_lite features "${data}" "${raw}" --job JOB --nj "${nj}" --filetype "${filetype}" \
-            "${feature_options[@]}"
+            "${options[@]}"
         espnet_lite gather --nj "${nj}" "${raw}"/{train,dev,eval}
         finished
     fi
-    if stale "stage 1, normalised features in ${normalised}" "${normalised}/.record" \
+    if stale "stage 1, normalised $1 in ${normalised}" "${normalised}/.record" \
         --inputs "${raw}" --outputs "${normalised}"; then
         espnet_lite normalise "${raw}" "${normalised}" --filetype "${filetype}"
         finished
     fi
+}
+if runs 1; then
+    extract features "" "${feature_options[@]}"
+    [ -z "${stft}" ] || extract "STFT magnitudes" stft_ "${feature_options[@]:0:4}" --n-mels=
 fi
 
 if runs 2; then
@@ -99,34 +114,46 @@ if runs 2; then
         espnet_lite align "${raw}" "${tokens}" "${durations}" --textgrids "${textgrids}" --filetype "${filetype}"
         finished
     fi
-    if stale "stage 2, ${manifests}{train,dev,eval}/data.json" "${manifests}train/.record" \
+    stft=${stft:+dump/${prefix}stft_normalised}
+    if stale "stage 2, ${recorded}{train,dev,eval}/data.json" "${recorded}train/.record" \
         --inputs "${data}"{train,dev,eval}/{text,utt2spk} "${raw}" "${normalised}" "${tokens}" "${durations}" \
-        --outputs "${manifests}"{train,dev,eval}/data.json; then
-        espnet_lite manifest "${data}" "${tokens}" "${manifests}" --feats "${normalised}" \
-            --pitch "${raw}" --energy "${raw}" --durations "${durations}"
+        ${stft:+"${stft}"} --outputs "${recorded}"{train,dev,eval}/data.json; then
+        espnet_lite manifest "${data}" "${tokens}" "${recorded}" --feats "${normalised}" \
+            --pitch "${raw}" --energy "${raw}" --durations "${durations}" ${stft:+--stft "${stft}"}
+        finished
+    fi
+    if [ -n "${teacher}" ] && stale "stage 2, the teacher's ${manifests}{train,dev,eval}/data.json" \
+        "${manifests}train/.record" --settings "focus_rate_thres=${focus_rate_thres}" "filetype=${filetype}" \
+        --inputs "${teacher}" "${decode_config}" "${recorded}"{train,dev,eval}/data.json \
+        --outputs "${manifests}"{train,dev,eval}; then
+        espnet_lite teach "${teacher}" "${recorded}" "${manifests}" --config "${decode_config}" --ngpu "${ngpu}" \
+            --teacher-mode "${teacher_mode}" --focus-rate-thres "${focus_rate_thres}" --filetype "${filetype}"
         finished
     fi
 fi
 
 if runs 3; then
     [ "${ngpu}" -gt 0 ] || echo "Training runs on the CPU."
-    device_options=(--ngpu "${ngpu}" --precision "${precision}" --verbose 1)
-    ${side_by_side} || device_options+=(--cpu-share 1)
+    train_options=(--ngpu "${ngpu}" --precision "${precision}" --verbose 1)
+    ${side_by_side} || train_options+=(--cpu-share 1)
     vocoder_job=
     if [ -n "${vocoder}" ] && stale "stage 3, the vocoder in ${vocoder}" "${vocoder}/.record" \
         --inputs "${vocoder_config}" "${raw}" --outputs "${vocoder}"/results/vocoder.{json,safetensors}; then
         ${cuda_cmd} "${vocoder}/train.log" \
             espnet_lite train-vocoder --config "${vocoder_config}" "${raw}"/{train,dev} "${vocoder}/results" \
-            --tensorboard-dir "${vocoder}/tensorboard" --if-changed restart "${device_options[@]}" &
+            --tensorboard-dir "${vocoder}/tensorboard" --if-changed restart "${train_options[@]}" &
         vocoder_job=$!
         ${side_by_side} || wait "${vocoder_job}"
+    fi
+    if [ -n "${teacher}" ] && [ "${teacher_mode}" = distil ] && ${has_prosody}; then
+        train_options+=(--use-pitch false --use-energy false) # the teacher's speech comes without them
     fi
     if stale "stage 3, the acoustic model in ${exp}" "${exp}/.record" --settings "seed=${seed}" "resume=${resume}" \
         --inputs "${train_config}" "${manifests}"{train,dev}/data.json --outputs "${checkpoint}"; then
         ${cuda_cmd} "${exp}/train.log" \
             tts_train.py --config "${train_config}" --outdir "${exp}/results" --tensorboard-dir "${exp}/tensorboard" \
             --train-json "${manifests}train/data.json" --valid-json "${manifests}dev/data.json" \
-            --seed "${seed}" --resume="${resume}" "${device_options[@]}"
+            --seed "${seed}" --resume="${resume}" "${train_options[@]}"
         finished
     fi
     if [ -n "${vocoder_job}" ]; then

@@ -19,6 +19,9 @@ trans_type=phn      # tokens: phn, char or bpe
 nbpe=100            # most subword pieces, for bpe
 lexicon=            # your own pronunciations, for phn: lines of 'word PHONES'
 textgrids=          # take durations from the TextGrids in this folder, not from the aligner
+teacher=            # or from this finished experiment of a model with attention, or from its checkpoint
+teacher_mode=forcing # forcing aligns the recordings; distil learns from the teacher's own speech
+focus_rate_thres=0  # leave out utterances on which the teacher's attention is less sharp
 filetype=mat        # mat (ark/scp) or hdf5
 fs=22050            # sample rate, Hz
 n_fft=1024          # FFT size, samples
@@ -68,10 +71,12 @@ parse_recipe_options() {
     [[ ${precision} =~ ^(auto|float32|bfloat16)$ ]] || fail "--precision takes auto, float32 or bfloat16."
     [[ ${trans_type} =~ ^(phn|char|bpe)$ ]] || fail "--trans-type takes phn, char or bpe."
     [[ ${filetype} =~ ^(mat|hdf5)$ ]] || fail "--filetype takes mat or hdf5."
+    [[ ${teacher_mode} =~ ^(forcing|distil)$ ]] || fail "--teacher-mode takes forcing or distil."
+    [[ -z ${teacher} || -z ${textgrids} ]] || fail "Durations come from --teacher or from --textgrids. Drop one."
     [[ ${tag}${model} != */* ]] || fail "--tag and --model take a name, with no slash."
 
     # A relative path counts from where the user stands or, if nothing is there, from the recipe.
-    for name in db_root train_config decode_config vocoder_config lexicon textgrids resume; do
+    for name in db_root train_config decode_config vocoder_config lexicon textgrids teacher resume; do
         [[ -z ${!name} || ${!name} == /* || ${caller_folder} == "${recipe}" ]] && continue
         if [[ -e ${!name} || (${name} == db_root && ! -e ${recipe}/${!name}) ]]; then
             line=${caller_folder}/${!name}

@@ -26,8 +26,7 @@ def token_times(durations: np.ndarray, frame_seconds: float) -> np.ndarray:
     return np.maximum(edges - 0.5, 0) * frame_seconds
 
 
-def word_intervals(words: Sequence[str], tokens: Sequence[str], times: np.ndarray) -> list[Interval]:
-    spans = word_spans(tokens)
+def word_intervals(words: Sequence[str], spans: Sequence[tuple[int, int]], times: np.ndarray) -> list[Interval]:
     return [Interval(float(times[a]), float(times[b]), word) for word, (a, b) in zip(words, spans, strict=True)]
 
 
@@ -37,7 +36,7 @@ def write_textgrid(
     times = token_times(durations, frame_seconds).round(5)
     phones = [Interval(times[n], times[n + 1], token) for n, token in enumerate(tokens) if token not in GAPS]
     grid = textgrid.Textgrid()
-    for name, intervals in (("words", word_intervals(words, tokens, times)), ("phones", phones)):
+    for name, intervals in (("words", word_intervals(words, word_spans(tokens), times)), ("phones", phones)):
         entries = [(float(start), float(end), label) for start, end, label in intervals if end > start]
         grid.addTier(textgrid.IntervalTier(name, entries, 0, float(times[-1])))
     grid.save(str(path), "long_textgrid", includeBlankSpaces=True)

@@ -1,6 +1,7 @@
 """The `espnet_lite` command. A subcommand's module is imported only when it is asked for."""
 
 import importlib
+import keyword
 import sys
 from collections.abc import Sequence
 
@@ -12,6 +13,7 @@ from espnet_lite.options import Parser
 # Name: its module and function, and what it does. The function adds its flags and returns what to run.
 FOR_USERS = {
     "say": ("say", "speak a text with a voice"),
+    "import": ("importing", "turn an ESPnet1 experiment into a voice"),
     "data": ("data", "validate, fix, subset, split or combine data directories"),
 }
 FOR_RECIPES = {
@@ -23,6 +25,7 @@ FOR_RECIPES = {
     "tokens": ("manifests", "words, tokens and the dictionary"),
     "align": ("manifests", "durations from the built-in aligner or from TextGrids"),
     "manifest": ("manifests", "data.json"),
+    "teach": ("teach", "manifests with a teacher model's durations"),
     "train-vocoder": ("vocoder", "train the source-filter vocoder"),
     "vocode": ("vocoder", "features to WAV files"),
     "score": ("score", "RESULTS.md"),
@@ -51,7 +54,8 @@ def dispatch(words: Sequence[str]) -> int | None:
     module, summary = COMMANDS[name]
     parser = Parser(prog=f"espnet_lite {name}", description=summary)
     console.add_common(parser)
-    action = getattr(importlib.import_module(f"espnet_lite.bin.{module}"), name.replace("-", "_"))(parser)
+    function = name.replace("-", "_") + "_" * keyword.iskeyword(name)
+    action = getattr(importlib.import_module(f"espnet_lite.bin.{module}"), function)(parser)
     args = parser.parse_args(list(words[1:]))
     console.apply_common(args)
     return action(args)

@@ -32,7 +32,7 @@ def _plan(args: argparse.Namespace) -> None:
     FeatureSpec.of(args)
     train = tts_train.parse(["--config", args.train_config, "--train-json=", "--valid-json=", "--outdir="])
     model_options = getattr(registry.model_class(train.model_module), "options_class", Options)
-    train.token_traits = [[0]]  # they come with the data
+    train.token_traits, train.spc_dim = [[0]], 1  # they come with the data
     _check(args.train_config, train, model_options, BatchOptions, OptimiserOptions, RunOptions)
     _ = BatchOptions.of(train).counting
     _check(
@@ -42,7 +42,12 @@ def _plan(args: argparse.Namespace) -> None:
     )
 
     on_gpu = devices.choose_device(train.ngpu if args.ngpu is None else args.ngpu, train.device).type == "cuda"
+    use_cbhg = bool(getattr(train, "use_cbhg", False))
     vocoder_config, side_by_side = _vocoder_config(args, train), False
+    require(
+        not (use_cbhg and vocoder_config),
+        f"{args.train_config}: CBHG gives a linear spectrogram, which only Griffin-Lim reads. Name no vocoder config.",
+    )
     if vocoder_config:
         parser = Parser(prog="espnet_lite train-vocoder")
         train_vocoder(parser)
@@ -55,6 +60,8 @@ def _plan(args: argparse.Namespace) -> None:
         "vocoder_config": vocoder_config,
         "side_by_side": str(side_by_side).lower(),
         "model_module": "" if registry.built_in_name(train.model_module) else train.model_module,
+        "stft": "stft" * (use_cbhg or train.use_second_target),
+        "has_prosody": str(hasattr(train, "use_pitch") and hasattr(train, "use_energy")).lower(),
         "n_average": train.n_average,
     }
     for name, value in facts.items():

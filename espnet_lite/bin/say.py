@@ -10,7 +10,6 @@ from espnet_lite.errors import UserError, require
 from espnet_lite.files import file_name, read_text
 from espnet_lite.options import Parser
 from espnet_lite.synthesis.voice import Voice
-from espnet_lite.text.frontend import tokens_of
 
 
 def say(parser: Parser) -> Action:
@@ -61,7 +60,7 @@ def _speak(voice: Voice, text: str, output: Path, args: argparse.Namespace) -> b
     """Whether all of the text was spoken."""
     if args.dry_run:
         for piece in voice.read(text, skip_unknown=args.skip_unknown):
-            print(" ".join(word.text for word in piece.words), " ".join(tokens_of(piece.words)), sep="\n  ")
+            print(" ".join(word.text for word in piece.words), " ".join(piece.tokens), sep="\n  ")
         return True
     speech = voice.say(text, seed=args.seed, skip_unknown=args.skip_unknown)
     speech.save(output)

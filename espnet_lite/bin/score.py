@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from espnet_lite.bin.console import Action, show
+from espnet_lite.bin.vocoder import chosen_vocoder
 from espnet_lite.evaluation.recogniser import MODEL
 from espnet_lite.evaluation.results import Sources, write_results
 from espnet_lite.options import Parser
-from espnet_lite.vocoders.storage import load_vocoder
 
 
 def score(parser: Parser) -> Action:
@@ -20,7 +20,7 @@ def score(parser: Parser) -> Action:
 
     def action(args: argparse.Namespace) -> int:
         """Status 3 says that the recogniser was wanted but not at hand."""
-        sources = Sources(args.features, args.words, args.decoded, load_vocoder(args.vocoder) if args.vocoder else None)
+        sources = Sources(args.features, args.words, args.decoded, chosen_vocoder(args))
         lines, complete = write_results(sources, args.out, None if args.asr_model == "none" else args.asr_model)
         show(lines)
         return 0 if complete or not args.strict else 3

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from espnet_lite.bin import console
 from espnet_lite.data.batching import BatchOptions
-from espnet_lite.errors import require
 from espnet_lite.models import registry
 from espnet_lite.options import Parser, boolean
 from espnet_lite.training.acoustic import AcousticOptions, train_acoustic
@@ -34,16 +33,11 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--vocoder-config", help="for the recipe: the vocoder to train with this model")
     console.add_common(parser)
     parser.add_argument("--backend", choices=["pytorch"], default="pytorch", help="has no effect")
-    parser.add_argument("--preprocess-conf", nargs="?", help="must be empty")
+    parser.add_argument("--preprocess-conf", nargs="?", help="YAML naming a cmvn transform, applied on loading")
     for options in (BatchOptions, OptimiserOptions, RunOptions, AcousticOptions):
         options.add_arguments(parser)
     model_class.add_arguments(parser)
-    args = parser.parse_args(list(argv))
-    require(
-        not args.preprocess_conf,
-        "--preprocess-conf is not supported. Transform the features beforehand, as stage 1 does.",
-    )
-    return args
+    return parser.parse_args(list(argv))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

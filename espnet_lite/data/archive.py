@@ -14,7 +14,7 @@ from omniio import kaldi
 
 from espnet_lite.audio.io import Sound, decode_sound, encode_wav, read_sound, to_int16, to_sound
 from espnet_lite.data import pipes
-from espnet_lite.data.tables import write_table
+from espnet_lite.data.tables import read_scp, write_table
 from espnet_lite.errors import UserError, require
 from espnet_lite.files import PathLike, atomic_write
 
@@ -67,6 +67,8 @@ def _load(location: str) -> Any:
         if path.endswith((".npy", ".npz")):
             content = np.load(path, allow_pickle=False)
             return content if inside is None else content[inside]
+        if path.endswith(".scp") and inside:
+            return _load(_scp(path, os.stat(path).st_mtime_ns)[inside])
         if is_hdf5(path):
             return np.asarray(_hdf5(path, os.getpid(), os.stat(path).st_mtime_ns)[inside][()])
         with open(path, "rb") as file:
@@ -78,6 +80,15 @@ def _load(location: str) -> Any:
         raise UserError(f"{location}: no such file. Run the stage that makes it again.") from None
     except (kaldi.ReadError, KeyError, OSError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise UserError(f"{location}: cannot be read ({error}). Run the stage that makes it again.") from None
+
+
+@lru_cache(maxsize=8)
+def _scp(path: str, version: int) -> dict[str, str]:
+    return read_scp(path)
+
+
+def hdf5_keys(path: str) -> list[str]:
+    return list(_hdf5(path, os.getpid(), os.stat(path).st_mtime_ns))
 
 
 @lru_cache(maxsize=64)

@@ -34,6 +34,18 @@ def mean_and_std(stats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, np.sqrt(np.maximum(square - mean**2, SMALLEST_STD**2))
 
 
+def apply(
+    feats: np.ndarray, stats: np.ndarray, means: bool = True, variances: bool = True, reverse: bool = False
+) -> np.ndarray:
+    require(
+        feats.shape[-1] == stats.shape[1] - 1,
+        f"The features have {feats.shape[-1]} bins, but the statistics have {stats.shape[1] - 1}. Use their own.",
+    )
+    mean, std = mean_and_std(stats)
+    shift, scale = mean if means else 0, std if variances else 1
+    return (feats * scale + shift if reverse else (feats - shift) / scale).astype(np.float32)
+
+
 def write_cmvn(path: PathLike, stats: np.ndarray) -> None:
     record = io.BytesIO()
     kaldi.save_ark(record, {"_": stats})

@@ -10,7 +10,7 @@ import numpy as np
 
 from espnet_lite.audio.spec import FeatureSpec
 from espnet_lite.data import pipes
-from espnet_lite.data.archive import load_array
+from espnet_lite.data.archive import is_hdf5, load_array, split_location
 from espnet_lite.data.tables import Locator
 from espnet_lite.errors import UserError, raise_all, require
 from espnet_lite.files import PathLike, read_json, write_json
@@ -25,6 +25,11 @@ class Input:
     location: str
     shape: tuple[int, ...]
     filetype: str = "mat"
+
+    @classmethod
+    def at(cls, location: str) -> Self:
+        filetype = "hdf5" if is_hdf5(split_location(location)[0]) else "mat"
+        return cls(location, load_array(location).shape, filetype)
 
     def load(self) -> np.ndarray:
         array = load_array(self.location)
@@ -61,10 +66,10 @@ class Manifest:
     path: str = "data.json"
 
     @classmethod
-    def read(cls, path: PathLike) -> Self:
+    def read(cls, path: PathLike, *, may_be_empty: bool = False) -> Self:
         content = read_json(path)
         require(
-            isinstance(content, dict) and isinstance(content.get("utts"), dict) and content["utts"],
+            isinstance(content, dict) and isinstance(content.get("utts"), dict) and (content["utts"] or may_be_empty),
             f'{path}: expected {{"utts": {{...}}}} with at least one utterance. Name a data.json of stage 2.',
         )
         require(content.get("format", FORMAT) <= FORMAT, f"{path} is from a newer espnet_lite. Upgrade to read it.")
@@ -79,10 +84,10 @@ class Manifest:
             except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
                 problems.append(f"{path}: '{key}' is malformed ({error!r}). Make the manifest again.")
         raise_all(problems)
-        require(len(idims) == 1, f"{path}: its utterances come from different dictionaries. Use one.")
+        require(len(idims) <= 1, f"{path}: its utterances come from different dictionaries. Use one.")
         return cls(
             utterances,
-            idims.pop(),
+            max(idims, default=0),
             FeatureSpec.of(content["features"]) if content.get("features") else None,
             FeatureSpec.of(content["stft"]) if content.get("stft") else None,
             TextSpec.of(content["text"]) if content.get("text") else None,
@@ -94,9 +99,13 @@ class Manifest:
         specs = {"features": self.features, "stft": self.stft, "text": self.text}
         return {name: spec.as_dict() for name, spec in specs.items() if spec}
 
+    def entries(self) -> dict[str, Any]:
+        return {u.key: _entry(u, self.idim) for u in self.utterances}
+
     def write(self, path: PathLike) -> None:
-        utts = {u.key: _entry(u, self.idim) for u in self.utterances}
-        write_json(path, {"utts": utts, "format": FORMAT, **self.specs(), "durations_digest": self.durations_digest})
+        write_json(
+            path, {"utts": self.entries(), "format": FORMAT, **self.specs(), "durations_digest": self.durations_digest}
+        )
 
     def digest(self) -> str:
         """Changes with the data, but not with where it is stored."""
@@ -116,7 +125,7 @@ class Manifest:
         if text and self.text:
             text.require_same(self.text, f"{other} and {self.path}")
         require(
-            idim == self.idim,
+            idim == self.idim or not self.utterances,
             f"{other} has {idim} token ids, but {self.path} has {self.idim}. Make both from one dictionary.",
         )
 
@@ -125,10 +134,10 @@ def _parse(key: str, entry: dict[str, Any], locate: Locator) -> tuple[Utterance,
     target = entry["output"][0]
     ids, idim = np.array(target["tokenid"].split(), dtype=np.int32), int(target["shape"][1])
     require(((ids > 0) & (ids < idim)).all(), f"token ids must lie from 1 to {idim - 1}. Make the manifest again.")
-    inputs = {}
+    inputs: dict[str, Input] = {}
     for item in entry.get("input", []):
         pipes.require_allowed(item["feat"])
-        name, shape = item["name"], tuple(map(int, item["shape"]))
+        name, shape = item.get("name", f"input{len(inputs) + 1}"), tuple(map(int, item["shape"]))
         # ESPnet1 numbers its inputs; their shapes say what they are.
         if name.startswith("input") and len(shape) == 1:
             name = "spemb"

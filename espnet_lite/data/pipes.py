@@ -28,6 +28,10 @@ def require_allowed(location: str, where: str = "") -> None:
 
 def output_of(location: str) -> bytes:
     require_allowed(location)
+    return run(location)
+
+
+def run(location: str) -> bytes:
     with subprocess.Popen(
         location[:-1],
         shell=True,

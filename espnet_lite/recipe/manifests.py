@@ -7,17 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from espnet_lite.audio import spec as audio_spec
-from espnet_lite.data.archive import is_hdf5, load_array, split_location
 from espnet_lite.data.datadir import validate
 from espnet_lite.data.manifest import FEATS, Input, Manifest, Utterance
 from espnet_lite.data.tables import read_scp, read_table
 from espnet_lite.errors import require
 from espnet_lite.text import spec as text_spec
-
-
-def describe_input(location: str) -> Input:
-    filetype = "hdf5" if is_hdf5(split_location(location)[0]) else "mat"
-    return Input(location, load_array(location).shape, filetype)
 
 
 def make_manifest(data: Path, tokens: Path, inputs: Mapping[str, Path]) -> Manifest:
@@ -35,7 +29,7 @@ def make_manifest(data: Path, tokens: Path, inputs: Mapping[str, Path]) -> Manif
         for table in (rows, *scps.values()):
             require(key in table, f"{tables['text'].where(key)}: '{key}' is not in {table.path}. Run from stage 1.")
         ids = np.array([text.ids.get(token, 1) for token in rows[key].split()], np.int32)
-        found = {name: describe_input(table[key]) for name, table in scps.items()}
+        found = {name: Input.at(table[key]) for name, table in scps.items()}
         if "durations" in found:
             durations = found["durations"].load()
             digest.update(durations.tobytes())

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from espnet_lite.data.manifest import Manifest, Utterance
 from espnet_lite.data.tables import write_table
 from espnet_lite.errors import require
 from espnet_lite.files import PathLike, file_name
-from espnet_lite.models.description import load_model
+from espnet_lite.models.description import Description, load_model
 from espnet_lite.models.structures import Generation, InferenceOptions
 from espnet_lite.options import Options, option
 from espnet_lite.synthesis import attention
@@ -57,18 +57,16 @@ def decode(
     """Write `out`.{ark,scp} and its siblings. Returns the utterances that may be incomplete, and why."""
     require(options.job <= options.nj, f"--job {options.job} is over --nj {options.nj}.")
     device = devices.choose_device(options.ngpu, options.device)
-    manifest = Manifest.read(json)
+    manifest = Manifest.read(json, may_be_empty=True)  # a part of a split may be
     model, description = load_model(checkpoint, options.model_conf, options.model_module)
     manifest.require_fit(description.idim, description.text, description.source)
-    inputs = ["spemb"] if description.options.get("spk_embed_dim") else []
-    for name in inputs:
-        manifest.require_input(name, "The model was trained with speaker vectors; add them to the manifest.")
+    inputs = text_inputs(description, manifest)
     utterances = manifest.utterances[even_parts(len(manifest.utterances), options.nj)[options.job - 1]]
 
     problems = {}
     with ExitStack() as stack:
         writers: dict[str, Write] = {"feats": stack.enter_context(write_archive(out, options.filetype))}
-        found = _generations(model.to(device), utterances, manifest.idim, inputs, options, inference)
+        found = generations(model.to(device), utterances, manifest.idim, inputs, options, inference)
         for number, (key, made) in enumerate(found):
             for name, array in _outputs(made, options).items():
                 if name not in writers:
@@ -84,11 +82,20 @@ def decode(
         Path(f"{sibling(out, name)}.scp").unlink(missing_ok=True)
     write_table(f"{sibling(out, 'incomplete')}.txt", problems)
     if options.job == 1 and (spec := description.output_features):
-        spec.save(out.with_name(SPEC_FILE))
+        with suppress(FileNotFoundError):  # another job has just written the same file
+            spec.save(out.with_name(SPEC_FILE))
     return problems
 
 
-def _generations(
+def text_inputs(description: Description, manifest: Manifest) -> list[str]:
+    """What the model needs of the manifest, apart from the tokens."""
+    if not description.options.get("spk_embed_dim"):
+        return []
+    manifest.require_input("spemb", "The model was trained with speaker vectors; add them to the manifest.")
+    return ["spemb"]
+
+
+def generations(
     model: Any,
     utterances: Sequence[Utterance],
     idim: int,

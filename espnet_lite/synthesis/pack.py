@@ -28,6 +28,7 @@ class Parts:
     inference: InferenceOptions
     vocoder: SourceFilter | None
     griffin_lim_iters: int = 64
+    speaker_vector: list[float] | None = None
 
 
 def save_voice(folder: PathLike, parts: Parts) -> None:
@@ -50,6 +51,7 @@ def save_voice(folder: PathLike, parts: Parts) -> None:
         "features": parts.features.as_dict(),
         "inference": parts.inference.as_dict(),
         "vocoder": storage.describe(parts.vocoder) if parts.vocoder else None,
+        "speaker_vector": parts.speaker_vector,
         "griffin_lim_iters": parts.griffin_lim_iters,
     }
     with atomic_folder(target) as partial:
@@ -77,4 +79,6 @@ def load_voice(folder: PathLike, model_module: str | type | None = None) -> Part
         raise UserError(f"{path} is incomplete ({error!r}). Copy or pack the voice again.") from None
     model = description.build(model_module)
     model.load_pretrained_model(Path(folder, WEIGHTS))
-    return Parts(model.eval(), description, text, features, inference, vocoder, iterations)
+    return Parts(
+        model.eval(), description, text, features, inference, vocoder, iterations, content.get("speaker_vector")
+    )

@@ -16,6 +16,8 @@ SENTENCE_PAUSE, PARAGRAPH_PAUSE = 0.15, 0.6  # seconds, on top of the silence th
 
 class Piece(NamedTuple):
     words: list[Word]
+    tokens: list[str]
+    spans: list[tuple[int, int]]  # of the words in the tokens
     pause: float  # seconds before it
 
 
@@ -33,7 +35,7 @@ def split_text(frontend: Frontend, text: str) -> Iterator[Piece]:
             sentences[-1][-1] = dataclasses.replace(sentences[-1][-1], gap=frontend.gap("."))
         for sentence in sentences:
             for words in _shorten(sentence):
-                yield Piece(words, pause or 0.0)
+                yield Piece(words, *frontend.layout(words), pause or 0.0)
                 pause = 0.0
             pause = SENTENCE_PAUSE
         if pause is not None:

@@ -19,7 +19,7 @@ from espnet_lite.synthesis.generate import generate, text_seed
 from espnet_lite.synthesis.pack import Parts, load_voice
 from espnet_lite.synthesis.pieces import Piece, split_text
 from espnet_lite.synthesis.waveforms import Renderer
-from espnet_lite.text.frontend import Frontend, tokens_of
+from espnet_lite.text.espnet1 import frontend_for
 from espnet_lite.text.lexicon import read_lexicon
 
 logger = logging.getLogger(__name__)
@@ -79,18 +79,21 @@ class Voice:
 
     def read(self, text: str, *, skip_unknown: bool = False) -> Iterator[Piece]:
         """The words and tokens that would be spoken."""
-        frontend = Frontend(self._parts.text, skip_unknown=skip_unknown)
+        frontend = frontend_for(self._parts.text, skip_unknown=skip_unknown)
         yield from split_text(frontend, text)
         for warning in frontend.remarks.warnings():
             logger.warning(warning)
 
     def _speak(self, piece: Piece, options: InferenceOptions, seed: int, done: int) -> Speech:
         model, spec, text = self._parts.model, self._parts.features, self._parts.text
-        tokens, words = tokens_of(piece.words), [word.text for word in piece.words]
-        ids = torch.tensor([*(text.ids[token] for token in tokens), text.idim - 1])
+        words = [word.text for word in piece.words]
+        ids = torch.tensor([*(text.ids[token] for token in piece.tokens), text.idim - 1])
         cap = round((MOST_FRAMES_PER_TOKEN * len(ids) + 1 / spec.frame_seconds) * max(options.fastspeech_alpha, 1))
         options = dataclasses.replace(options, max_length=options.max_length or cap)
-        made = generate(model, {"xs": ids[None], "ilens": torch.tensor([len(ids)])}, options, seed)[0]
+        keywords = {"xs": ids[None], "ilens": torch.tensor([len(ids)])}
+        if self._parts.speaker_vector:
+            keywords["spembs"] = torch.tensor([self._parts.speaker_vector])
+        made = generate(model, keywords, options, seed)[0]
         f0 = None if made.pitch is None else made.pitch.numpy()
         samples = self._renderer.render(made.feats.numpy(), f0, text_seed(seed, ids))
 
@@ -102,7 +105,7 @@ class Voice:
             )
         if durations is not None:
             times = np.minimum(token_times(durations.numpy(), spec.frame_seconds), len(samples) / spec.fs)
-            intervals = word_intervals(words, tokens, times + (done + len(silence)) / spec.fs)
+            intervals = word_intervals(words, piece.spans, times + (done + len(silence)) / spec.fs)
             timed = [TimedWord(label, start, end) for start, end, label in intervals]
         problems = [f"The decoder {made.problem} in: {' '.join(words)}"] if made.problem else []
         for problem in problems:

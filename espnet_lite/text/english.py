@@ -111,7 +111,7 @@ def _range(match: re.Match[str]) -> str:
 
 
 def words_and_marks(sentence: str, user_words: Container[str]) -> list[tuple[str, str]]:
-    """(lower-case word, the marks up to the next word), with acronyms spelled."""
+    """(word, the marks up to the next word), with acronyms spelled."""
     found = re.findall(r"(A_|[A-Za-z]+(?:'[A-Za-z]+)*)([^A-Za-z]*)", sentence)
     shouted = len(found) > 2 and sentence.isupper()
     spoken = []
@@ -119,17 +119,17 @@ def words_and_marks(sentence: str, user_words: Container[str]) -> list[tuple[str
         stem = re.sub(r"(?<=[A-Z]{2})'?s$", "", written)
         word = written.lower()
         if word in user_words or stem.lower() in user_words:
-            words = [word]
+            words = [written]
         elif written == "A_" or (word == "a" and _is_letter_a(found, index, shouted)):
-            words = [LETTER_A]
+            words = [LETTER_A if written == "a" else LETTER_A.upper()]
         elif _is_acronym(stem, shouted):
-            words = letter_names(stem)
+            words = [name.upper() for name in letter_names(stem)]
             if stem != written:
                 words[-1] = words[-1].rstrip(".") + "'s"
         elif not is_known(word) and re.search("[a-z][A-Z][a-z]", written):  # CamelCase
-            words = re.sub("(?<=[a-z]{3})(?=[A-Z])", " ", written).lower().split()
+            words = re.sub("(?<=[a-z]{3})(?=[A-Z])", " ", written).split()
         else:
-            words = [word]
+            words = [written]
         spoken += [(part, " ") for part in words[:-1]] + [(words[-1], marks)]
     return spoken
 

@@ -102,7 +102,16 @@ class Frontend:
 
         return " ".join(re.sub(r"[^\x00-\x7f]|[<>^|\\]", plain, text).split())
 
-    def _word(self, word: str, marks: str) -> Word:
+    def layout(self, words: Sequence[Word]) -> tuple[list[str], list[tuple[int, int]]]:
+        """The model's tokens, and where each word lies in them."""
+        tokens = tokens_of(words)
+        return tokens, word_spans(tokens)
+
+    def _letters(self, written: str) -> list[str]:
+        return list(written.lower())
+
+    def _word(self, written: str, marks: str) -> Word:
+        word = written.lower()
         letters = word.rstrip(".")
         if self.spec.trans_type == "phn":
             tokens, guessed = pronounce(word, self.spec.lexicon)
@@ -111,7 +120,7 @@ class Frontend:
         elif self._subwords:
             tokens = self._subwords.split(letters)
         else:
-            tokens = list(letters)
+            tokens = self._letters(written.rstrip("."))
         known = [part for token in tokens for part in self._known(token, letters)]
         return Word(letters, tuple(known), self.gap(marks))
 

@@ -24,6 +24,7 @@ class TextSpec(Options):
 
     trans_type: str = option("phn", "phones, characters or subwords", choices=("phn", "char", "bpe"))
     language: str = "en"
+    front_end: str = "espnet_lite"  # or "espnet1", for an imported voice
     tokens: list[str] = field(default_factory=list)
     lexicon: dict[str, list[str]] = field(default_factory=dict)  # the user's words
     subwords: str | None = None  # a sentencepiece model, as base64

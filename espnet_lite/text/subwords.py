@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Sequence
+from pathlib import Path
 
 import sentencepiece
 
@@ -34,6 +35,10 @@ def train_subwords(words: Sequence[str], size: int) -> str:
 class Subwords:
     def __init__(self, model: str) -> None:
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=base64.b64decode(model))
+
+    @classmethod
+    def from_file(cls, path: str) -> "Subwords":
+        return cls(base64.b64encode(Path(path).read_bytes()).decode())
 
     def split(self, word: str) -> list[str]:
         return list(self._processor.encode(word, out_type=str))

@@ -5,7 +5,7 @@ import dataclasses
 import io
 import json
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,6 +18,7 @@ from espnet_lite import __version__, checkpoint
 from espnet_lite.data.batching import BatchOptions, plan_epoch
 from espnet_lite.data.collate import collate
 from espnet_lite.data.manifest import FEATS, Input, Manifest, Utterance
+from espnet_lite.data.preprocess import read_transform
 from espnet_lite.errors import require
 from espnet_lite.files import file_name, write_bytes
 from espnet_lite.models import registry
@@ -41,10 +42,14 @@ class AcousticOptions(Options):
     freeze_mods: str | None = option(None, "comma-separated beginnings of weight names that stay as they are")
 
 
+@dataclass(frozen=True)
 class ManifestBatches:
-    def __init__(self, manifest: Manifest, inputs: list[str], options: BatchOptions, seed: int, keep: bool) -> None:
-        self.manifest, self.inputs, self.options, self.seed = manifest, inputs, options, seed
-        self._read = cache(Input.load) if keep else Input.load
+    manifest: Manifest
+    inputs: list[str]
+    options: BatchOptions
+    seed: int
+    read: Callable[[Input], np.ndarray]
+    transform: Callable[[np.ndarray], np.ndarray] | None
 
     def plan(self, epoch: int) -> list[list[Utterance]]:
         return plan_epoch(self.manifest, self.options, self.seed, epoch)
@@ -52,7 +57,11 @@ class ManifestBatches:
     def load(self, planned: Sequence[Utterance]) -> Tensors:
         # Longest text first, which models written for ESPnet1 count on.
         ordered = sorted(planned, key=lambda u: -len(u.token_ids))
-        return collate(ordered, self.manifest.idim, self.inputs, self._read)
+        batch = collate(ordered, self.manifest.idim, self.inputs, self.read)
+        if self.transform:
+            for frames, length in zip(batch["ys"].numpy(), batch["olens"]):
+                frames[:length] = self.transform(frames[:length])
+        return batch
 
     def describe(self, planned: Sequence[Utterance]) -> str:
         return ", ".join(f"{u.key} ({u.frames} frames)" for u in sorted(planned, key=lambda u: -u.frames))
@@ -63,6 +72,8 @@ def train_acoustic(args: argparse.Namespace) -> None:
     batching, optimising, run = BatchOptions.of(args), OptimiserOptions.of(args), RunOptions.of(args)
     acoustic, outdir = AcousticOptions.of(args), Path(args.outdir)
     train, valid = Manifest.read(args.train_json), Manifest.read(args.valid_json)
+    if getattr(args, "use_cbhg", False):
+        acoustic = dataclasses.replace(acoustic, use_second_target=True)
     inputs = _inputs(train, valid, acoustic)
     model_class = registry.model_class(args.model_module)
     defaults = own_defaults(model_class.add_arguments)
@@ -76,9 +87,12 @@ def train_acoustic(args: argparse.Namespace) -> None:
     width = description.options.get("adim")
     require(width or optimising.opt != "noam", "--opt noam needs a model with the option adim. Use --opt adam.")
 
-    keep = args.keep_all_data_on_mem
-    training = ManifestBatches(train, inputs, batching, optimising.seed, keep)
-    validation = ManifestBatches(valid, inputs, dataclasses.replace(batching, sortagrad=0), optimising.seed, keep)
+    read = cache(Input.load) if args.keep_all_data_on_mem else Input.load
+    transform = read_transform(args.preprocess_conf) if args.preprocess_conf else None
+    training = ManifestBatches(train, inputs, batching, optimising.seed, read, transform)
+    validation = ManifestBatches(
+        valid, inputs, dataclasses.replace(batching, sortagrad=0), optimising.seed, read, transform
+    )
     settings = {name: description.options[name] for name in defaults if name != "pretrained_model"}
     settings |= batching.as_dict() | {"freeze_mods": acoustic.freeze_mods, "training data": train.digest()}
     settings["model_module"] = registry.built_in_name(args.model_module) or args.model_module
@@ -105,8 +119,9 @@ def _inputs(train: Manifest, valid: Manifest, options: AcousticOptions) -> list[
     names = [FEATS, *(name for name in ("pitch", "energy", "durations") if name in first)]
     if options.use_speaker_embedding:
         names.append("spemb")
-    if options.use_second_target and ("stft" in first or "durations" not in first):
-        names.append("stft")  # ESPnet1 calls durations a second target too
+    # ESPnet1 calls durations a second target too, but its manifests have no specs.
+    if options.use_second_target and ("stft" in first or "durations" not in first or train.text):
+        names.append("stft")
     for manifest in (train, valid):
         for name in names:
             manifest.require_input(name, "Make both manifests with it, or turn off the option that asks for it.")

@@ -38,7 +38,7 @@ class Snapshots:
                     logger.warning("%s The one before it is used, if there is one.", error)
         if damage and not found:
             raise UserError(f"{self.folder}: no snapshot can be read. Delete them to start afresh. {damage}")
-        return max(found, key=lambda item: item[1].get("trainer", {}).get("iteration", 0), default=None)
+        return max(found, key=lambda item: _iteration(item[1]), default=None)
 
     def save(self, name: str, content: dict[str, Any], keep: int) -> None:
         """Older snapshots go only once the new one is safe."""
@@ -58,6 +58,11 @@ class Snapshots:
 
 def _updates(path: Path) -> int:
     try:
-        return int(checkpoint.load(path)["trainer"]["iteration"])
-    except (UserError, KeyError):
+        return _iteration(checkpoint.load(path))
+    except UserError:
         return -1
+
+
+def _iteration(snapshot: dict[str, Any]) -> int:
+    counters = snapshot.get("trainer", {})
+    return int(counters.get("iteration", counters.get("updater/iteration", 0)))

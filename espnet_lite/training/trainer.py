@@ -16,7 +16,7 @@ from torch.utils.data import DataLoader
 from espnet_lite import checkpoint, devices
 from espnet_lite.errors import UserError, differences, listing, require, suggestion
 from espnet_lite.reporter import Summary
-from espnet_lite.training import snapshots
+from espnet_lite.training import espnet1, snapshots
 from espnet_lite.training.optimiser import learning_rate, make_optimiser
 from espnet_lite.training.options import OptimiserOptions, RunOptions
 from espnet_lite.training.record import Entry, Progress, Record
@@ -272,6 +272,12 @@ class Trainer:
         saved = content.get("trainer")
         if not isinstance(saved, dict) or "optimizer" not in content:
             raise UserError(f"{path} holds only weights. Resume from a snapshot, or start from it with --enc-init.")
+        if espnet1.is_espnet1(content):
+            checkpoint.restore(self.model, content["model"], path)
+            self.state = State(**espnet1.progress(content))
+            moments = "with" if espnet1.restore_moments(content, self.model, self.optimiser) else "without"
+            logger.warning("Continuing ESPnet1's %s after epoch %d, %s Adam's state.", path, self.state.epoch, moments)
+            return
         require(saved.get("format", 0) <= snapshots.FORMAT, f"{path} is from a newer espnet_lite. Upgrade.")
         # An option that the snapshot does not know was added since, and changes nothing by default.
         now = {key: value for key, value in self.settings.items() if key in saved["settings"]}

@@ -2,12 +2,12 @@
 model-module: fastspeech
 vocoder-config: vocoder.yaml
 
-adim: 192
-ddim: 192
+adim: 128
+ddim: 128
 elayers: 3
-eunits: 384
+eunits: 256
 dlayers: 4
-dunits: 384
+dunits: 256
 positionwise-conv-kernel-size: 3
 encoder-normalize-before: true
 decoder-normalize-before: true
@@ -16,30 +16,29 @@ use-decoder-attention: false
 use-decoder-input-layer: false
 use-token-progress: true
 use-token-traits: true
-transformer-enc-dropout-rate: 0.1
+transformer-enc-dropout-rate: 0.2
 transformer-dec-dropout-rate: 0.0
 duration-predictor-chans: 64
 duration-predictor-kernel-size: 5
 duration-predictor-dropout-rate: 0.1
 prosody-embedding: linear
-use-energy: false
 duration-loss-weight: 0.5
 prosody-loss-weight: 0.1
 postnet-layers: 0
 
 opt: adamw
-lr: 2e-3
+lr: 3e-3
 adam-beta2: 0.98
 eps: 1e-8
-weight-decay: 0.01
+weight-decay: 0.1
 lr-schedule: linear
 warmup-updates: 100
-max-updates: 2000
+max-updates: 2400
 batch-frames-out: 1200
 batch-sort-key: output
 batch-jitter: 0.07
 patience: 0
-eval-interval-iters: 1000
-save-interval-iters: 500
+eval-interval-iters: 800
+save-interval-iters: 400
 keep-snapshots: 2
 cpu-share: 0.5 # the vocoder trains at the same time

@@ -1,0 +1,139 @@
+"""Durations from a model with attention, for FastSpeech to learn from."""
+
+import dataclasses
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from espnet_lite import devices
+from espnet_lite.data.archive import write_archive
+from espnet_lite.data.collate import collate
+from espnet_lite.data.manifest import FEATS, Input, Manifest, Utterance
+from espnet_lite.data.tables import read_table, write_table
+from espnet_lite.errors import UserError, require
+from espnet_lite.models.description import Description
+from espnet_lite.models.structures import InferenceOptions
+from espnet_lite.options import Options, option
+from espnet_lite.synthesis import attention
+from espnet_lite.synthesis.decode import DecodeOptions, generations, text_inputs
+from espnet_lite.synthesis.generate import text_seed
+
+HEAD_CHOICE_UTTERANCES = 50
+_NO_ATTENTION = "The teacher has no attention over the text. Name a Tacotron2 or another model that has."
+
+
+@dataclass(frozen=True)
+class TeacherOptions(Options):
+    """Teacher."""
+
+    teacher_mode: str = option(
+        "forcing", "align the recordings, or distil: learn from the teacher's speech", choices=("forcing", "distil")
+    )
+    focus_rate_thres: float = option(0.0, "leave out utterances whose attention is less sharp", least=0, below=1)
+
+
+@dataclass(frozen=True)
+class Lesson:
+    durations: Tensor  # (T,) frames
+    focus_rate: float
+    feats: Tensor | None = None  # the teacher's own, when distilling
+    problem: str | None = None
+
+
+class Teacher:
+    def __init__(
+        self, model: Any, description: Description, decoding: DecodeOptions, inference: InferenceOptions
+    ) -> None:
+        self.model, self.description, self.decoding, self.inference = model, description, decoding, inference
+        self._head: int | None = None  # chosen once, on the first manifest
+
+    def teach(
+        self, source: Manifest, folder: Path, options: TeacherOptions, keep_all: bool
+    ) -> tuple[Manifest, dict[str, str]]:
+        """`source` with the teacher's durations, whose archives go to `folder`; and what was left out, and why."""
+        source.require_fit(self.description.idim, self.description.text, self.description.source)
+        if source.features and (own := self.description.features()):
+            own.require_same(source.features, f"The teacher and {source.path}", statistics=True)
+        distils = options.teacher_mode == "distil"
+        rates, skipped, digest = {}, {}, hashlib.sha256()
+        with ExitStack() as stack:
+            names = {"durations": "durations"} | ({FEATS: "feats"} if distils else {})
+            write = {
+                n: stack.enter_context(write_archive(folder / stem, self.decoding.filetype))
+                for n, stem in names.items()
+            }
+            for key, lesson in self._distil(source) if distils else self._force(source):
+                rates[key] = f"{lesson.focus_rate:.3f}"
+                if not keep_all and lesson.problem:
+                    skipped[key] = f"the teacher {lesson.problem}"
+                elif not keep_all and lesson.focus_rate < options.focus_rate_thres:
+                    skipped[key] = f"its focus rate of {rates[key]} is under {options.focus_rate_thres:g}"
+                else:
+                    for name, values in {"durations": lesson.durations[:, None], FEATS: lesson.feats}.items():
+                        if values is not None:
+                            write[name](key, array := values.cpu().numpy().astype(np.float32))
+                            digest.update(array.tobytes())
+            require(
+                len(skipped) < len(source.utterances),
+                f"The teacher failed on all of {source.path}, as in: {next(iter(skipped.values()), '')}. Train it "
+                "longer, or lower --focus-rate-thres.",
+            )
+        write_table(folder / "focus_rates", rates)
+        write_table(folder / "skipped", skipped)
+        made = {name: read_table(folder / f"{stem}.scp") for name, stem in names.items()}
+
+        def taught(utterance: Utterance) -> Utterance:
+            # The recording's pitch and energy do not belong to the teacher's speech.
+            kept = {name: item for name, item in utterance.inputs.items() if not distils or name == "spemb"}
+            inputs = {FEATS: None} | kept | {name: Input.at(table[utterance.key]) for name, table in made.items()}
+            return dataclasses.replace(utterance, inputs={name: item for name, item in inputs.items() if item})
+
+        utterances = [taught(u) for u in source.utterances if u.key not in skipped]
+        return dataclasses.replace(source, utterances=utterances, durations_digest=digest.hexdigest()[:16]), skipped
+
+    def _distil(self, source: Manifest) -> Iterator[tuple[str, Lesson]]:
+        inputs = text_inputs(self.description, source)
+        for key, made in generations(self.model, source.utterances, source.idim, inputs, self.decoding, self.inference):
+            if made.attention is None:
+                raise UserError(_NO_ATTENTION)
+            matrix, feats = attention.sharpest(made.attention), made.feats if made.mel is None else made.mel
+            durations = attention.frame_counts(matrix, self.model.reduction_factor, len(feats))
+            yield key, Lesson(durations, float(attention.focus_rates(matrix)), feats, made.problem)
+
+    def _force(self, source: Manifest) -> Iterator[tuple[str, Lesson]]:
+        source.require_input(FEATS, "Teacher forcing needs the recordings' features.")
+        if self._head is None:
+            sample = source.utterances[:: 1 + len(source.utterances) // HEAD_CHOICE_UTTERANCES]
+            self._head = int(
+                torch.stack([attention.focus_rates(self._heads(u, source)) for u in sample]).mean(0).argmax()
+            )
+        for utterance in source.utterances:
+            matrix = self._heads(utterance, source)[self._head]
+            durations = attention.frame_counts(matrix, self.model.reduction_factor, utterance.frames)
+            yield utterance.key, Lesson(durations, float(attention.focus_rates(matrix)))
+
+    def _heads(self, utterance: Utterance, source: Manifest) -> Tensor:
+        """(candidates, steps, T). One utterance at a time, so that no step is padding and its draws are its own."""
+        device = next(self.model.parameters()).device
+        inputs: Sequence[str] = [
+            FEATS,
+            *text_inputs(self.description, dataclasses.replace(source, utterances=[utterance])),
+        ]
+        batch = {name: value.to(device) for name, value in collate([utterance], source.idim, inputs).items()}
+        try:
+            with torch.no_grad(), devices.seeded(text_seed(self.decoding.seed, batch["xs"][0]), device):
+                found = self.model.calculate_all_attentions(**batch)
+        except (NotImplementedError, UserError) as error:
+            raise UserError(f"{_NO_ATTENTION} ({error})") from None
+        if not isinstance(found, dict):
+            return torch.as_tensor(found)
+        over_text = [torch.as_tensor(weights[0]) for name, weights in found.items() if name.startswith("source")]
+        require(over_text, _NO_ATTENTION)
+        return torch.cat(over_text)

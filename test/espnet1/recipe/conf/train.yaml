@@ -1,0 +1,20 @@
+# Tiny, and with the quirks of ESPnet1's published configs.
+model-module: espnet.nets.pytorch_backend.e2e_tts_tacotron2:Tacotron2
+embed-dim: 8
+econv-chans: 8
+eunits: 8
+adim: 8
+atype: forward_ta
+dunits: 8
+prenet-units: 8
+postnet-chans: 8
+cbhg-conv-bank-chans: 4
+cbhg-conv-proj-chans: 8
+reduction-factor: 4
+batch-size: 5
+batch-sort-key: shuffle
+lr: 1e-3
+save-interval-epoch: 1
+eval-interval-epoch: 2
+num-save-attention: 1
+patience: 0

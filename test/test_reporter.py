@@ -1,0 +1,39 @@
+import os
+import subprocess
+
+import pytest
+import torch
+from support import ROOT
+
+from espnet_lite.reporter import Reporter
+
+WITH_CHAINER = """
+import chainer, tiny
+model, batch = tiny.build("tacotron2"), tiny.batch(*tiny.UTTERANCES)
+model(**batch)  # no reporter is in force
+reporter, named, bare = chainer.Reporter(), {}, {}
+with reporter.scope(bare):
+    loss = model(**batch).item()
+reporter.add_observer("main", model.reporter)
+reporter.add_observers("main", model.reporter.namedlinks(skipself=True))
+with reporter.scope(named):
+    model(**batch)
+assert bare["loss"] == named["main/loss"] == loss and "main/bce_loss" in named, (bare, named)
+"""
+
+
+def test_the_latest_values_stay_readable():
+    reporter = Reporter()
+    reporter.report([{"a": torch.ones((), requires_grad=True)}, {"b": 2.0}])
+    assert reporter.take() == reporter.latest == {"a": 1, "b": 2} and reporter.take() == {}
+
+
+def test_a_model_reports_into_real_chainer():
+    python = ROOT / "tools/venv-chainer/bin/python"
+    if not (ROOT / "tools/venv-chainer/.installed").exists():
+        pytest.skip("needs Chainer's own environment: make -C tools chainer")
+    subprocess.run(
+        [python, "-c", WITH_CHAINER],
+        env=os.environ | {"PYTHONPATH": str(ROOT / "test"), "SETUPTOOLS_USE_DISTUTILS": "stdlib"},
+        check=True,
+    )

@@ -1,0 +1,1 @@
+espnet1_tool.py

@@ -1,0 +1,18 @@
+# Tacotron2 at full size, for a GPU, with ESPnet1's published values: forward attention with its transition agent.
+model-module: tacotron2
+vocoder-config: ../vocoder.yaml
+
+adim: 128
+use-residual: false
+bce-pos-weight: 1.0
+atype: forward_ta
+cumulate-att-w: false
+
+batch-size: 32
+batch-sort-key: shuffle
+maxlen-in: 150
+maxlen-out: 400
+weight-decay: 0.0
+epochs: 200
+patience: 0
+keep-snapshots: 5

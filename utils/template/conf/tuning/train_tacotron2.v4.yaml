@@ -1,0 +1,19 @@
+# Tacotron2 at full size, for a GPU, with ESPnet1's published values: guided attention and weighted masking.
+model-module: tacotron2
+vocoder-config: ../vocoder.yaml
+
+adim: 128
+use-residual: false
+bce-pos-weight: 1.0
+use-guided-attn-loss: true
+use-masking: false
+use-weighted-masking: true
+
+batch-size: 32
+batch-sort-key: shuffle
+maxlen-in: 150
+maxlen-out: 400
+weight-decay: 0.0
+epochs: 200
+patience: 0
+keep-snapshots: 5

@@ -19,6 +19,10 @@ SIZES = {
         prenet_units=5, postnet_layers=2, postnet_chans=5, spc_dim=9, cbhg_conv_bank_layers=4, cbhg_conv_bank_chans=3,
         cbhg_conv_proj_chans=5, cbhg_highway_layers=1, cbhg_highway_units=12, cbhg_gru_units=16,
     ),
+    "transformer": dict(  # noqa: C408
+        d_encoder=8, d_decoder=16, n_heads=2, d_ffn=24, encoder_layers=1, decoder_layers=2, d_prenet=12, d_postnet=5,
+        postnet_layers=2, max_reduction_factor=4,
+    ),
 }  # fmt: skip
 
 
@@ -43,6 +47,8 @@ def build(name, **options):
 def other_value(field, value):
     """Another valid value for an option."""
     special = {"token_traits": [[n % 2] for n in range(IDIM)], "spk_embed_dim": None, "p_min": 200.0, "e_min": 60.0}
+    special |= {"n_tones": 7, "n_speakers": 2, "speaker_f0": [[90.0, 9.0], [200.0, 20.0]]}
+    special |= {"reduction_factor_schedule": [[0, 2]], "drop_n_heads_schedule": [[0, 1]]}
     if field.name in special:
         return special[field.name]
     if field.metadata["choices"]:
@@ -64,6 +70,8 @@ def utterance(tokens, frames):
         "es": 100 * rand(frames),
         "extras": rand(frames, 9),
         "spembs": rand(4),
+        "tones": 1 + (6 * rand(tokens)).long(),
+        "sids": torch.tensor(tokens % 2),
     }
 
 

@@ -53,18 +53,3 @@ def unit_speaker_vectors(spembs: Tensor | None, size: int) -> Tensor:
     if spembs is None or spembs.shape[-1] != size:
         raise UserError(f"spk_embed_dim is {size}, so each utterance needs a speaker vector (spembs) of that size.")
     return F.normalize(spembs)
-
-
-class SpeakerVector(nn.Module):
-    """Joins a speaker vector to every position, by "add" or by "concat"."""
-
-    def __init__(self, size: int, width: int, integration: str) -> None:
-        super().__init__()
-        self.size, self.adds = size, integration == "add"
-        self.projection = nn.Linear(size if self.adds else width + size, width)
-
-    def forward(self, hidden: Tensor, spembs: Tensor | None) -> Tensor:
-        speaker = unit_speaker_vectors(spembs, self.size)[:, None]
-        if self.adds:
-            return hidden + self.projection(speaker)
-        return self.projection(torch.cat([hidden, speaker.expand(-1, hidden.shape[1], -1)], -1))

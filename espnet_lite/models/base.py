@@ -70,7 +70,11 @@ class BatchedTTS(TTSInterface, nn.Module):
         self, x: Tensor, inference_args: Any = None, spemb: Tensor | None = None, **kwargs: Any
     ) -> tuple[Tensor, Tensor | None, Tensor | None]:
         lengths = torch.tensor([len(x)], device=x.device)
-        batch = Batch(x[None], lengths, spembs=None if spemb is None else spemb[None])
+        given = {"spembs": spemb, "tones": kwargs.get("tones"), "sids": kwargs.get("sids")}
+        extra = {
+            name: torch.as_tensor(value, device=x.device)[None] for name, value in given.items() if value is not None
+        }
+        batch = Batch(x[None], lengths, **extra | ({"sids": extra["sids"].flatten()} if "sids" in extra else {}))
         made = self.generate(batch, InferenceOptions.of(inference_args))[0]
         if made.problem:
             logger.warning("The decoder %s.", made.problem)

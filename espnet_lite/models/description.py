@@ -41,6 +41,15 @@ class Description:
         return self.features("stft" if self.options.get("use_cbhg") else "features")
 
     @property
+    def speakers(self) -> list[str]:
+        """The rows of the model's speaker table, if it has one."""
+        return list(self.options.get("speakers") or [])
+
+    @property
+    def speaker_vectors(self) -> dict[str, list[float]]:
+        return dict(self.options.get("speaker_vectors") or {})
+
+    @property
     def text(self) -> TextSpec | None:
         found = self.options.get("specs", {}).get("text")
         return TextSpec.of(found) if found else None

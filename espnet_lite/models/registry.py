@@ -10,7 +10,11 @@ from torch import nn
 from espnet_lite.errors import UserError, require, suggestion
 from espnet_lite.models.interface import OTHER_NETWORK, TTSInterface
 
-BUILT_IN = {"tacotron2": "espnet_lite.models:Tacotron2", "fastspeech": "espnet_lite.models:FeedForwardTransformer"}
+BUILT_IN = {
+    "tacotron2": "espnet_lite.models:Tacotron2",
+    "fastspeech": "espnet_lite.models:FeedForwardTransformer",
+    "transformer": "espnet_lite.models:TransformerTTS",
+}
 DEFAULT = "tacotron2"
 _ESPNET1 = "espnet.nets.pytorch_backend.e2e_tts_"
 _OTHER_NAMES = {path: alias for alias, path in BUILT_IN.items()} | {f"{_ESPNET1}tacotron2:Tacotron2": "tacotron2"}

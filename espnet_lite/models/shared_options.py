@@ -10,6 +10,7 @@ from espnet_lite.options import Options, option
 class TokenOptions(Options):
     use_token_traits: bool = option(False, "build token vectors from shared traits, such as 'nasal'")
     token_traits: list[list[int]] | None = option(None, "traits of each token id; from the data")
+    n_tones: int | None = option(None, "tone ids, padding included; from the data", least=2)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -21,6 +22,12 @@ class TokenOptions(Options):
     @property
     def traits(self) -> list[list[int]] | None:
         return self.token_traits if self.use_token_traits else None
+
+
+@dataclass(frozen=True)
+class VoiceOptions(Options):
+    n_speakers: int | None = option(None, "rows of the learnt speaker table; from the data", least=1)
+    spk_embed_dim: int | None = option(None, "size of the speaker vectors; from the data", least=1)
 
 
 @dataclass(frozen=True)

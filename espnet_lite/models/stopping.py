@@ -1,5 +1,8 @@
 """When a model that stops by itself must stop, and whether it stopped well."""
 
+from collections.abc import Sequence
+
+import torch
 from torch import Tensor
 
 from espnet_lite.models.structures import InferenceOptions
@@ -13,6 +16,14 @@ def length_limits(ilens: Tensor, options: InferenceOptions) -> tuple[list[int], 
     tokens = ilens.tolist()
     fewest = [int(count * options.minlenratio) for count in tokens]
     return fewest, [options.max_length or int(count * options.maxlenratio) for count in tokens]
+
+
+def pad_steps(steps: Sequence[tuple[Tensor, ...]], size: int) -> list[Tensor]:
+    """Each step is (rows still running, outputs (rows, n, ...)). Returns each output as (size, steps x n, ...)."""
+    rows, *parts = (torch.cat(part) for part in zip(*steps))
+    times = torch.cat([torch.full_like(step[0], number) for number, step in enumerate(steps)])
+    padded = (part.new_zeros(size, len(steps), *part.shape[1:]).index_put_((rows, times), part) for part in parts)
+    return [tensor.flatten(1, 2) for tensor in padded]
 
 
 def ending_problem(stopped: bool, frames: int, attention: Tensor) -> str | None:

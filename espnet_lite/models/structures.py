@@ -11,7 +11,7 @@ from espnet_lite.errors import UserError, require
 from espnet_lite.layers.masks import length_mask
 from espnet_lite.options import Options, option
 
-_BY_TOKEN = ("xs", "ds")
+_BY_TOKEN = ("xs", "ds", "tones")
 _BY_FRAME = ("ys", "labels", "extras", "ps", "es")
 
 
@@ -27,6 +27,8 @@ class Batch:
     spembs: Tensor | None = None  # (B, spk_embed_dim)
     extras: Tensor | None = None  # (B, L, spc_dim)
     ds: Tensor | None = None  # (B, T) frames of each token
+    tones: Tensor | None = None  # (B, T)
+    sids: Tensor | None = None  # (B,) rows of the speaker table
     ps: Tensor | None = None  # (B, L) F0 in Hz, 0 where unvoiced
     es: Tensor | None = None  # (B, L) energy
 

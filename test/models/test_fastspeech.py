@@ -98,6 +98,7 @@ def test_other_inits_zero_biases_but_keep_norms():
 def test_every_option_has_an_effect(field):
     base = {"ddim": 8, "spk_embed_dim": 4, "token_traits": [[n % 3] for n in range(IDIM)]}
     base["use_token_traits"] = field.name == "token_traits"
+    base |= {"n_speakers": 2} if field.name == "speaker_f0" else {}
     value = getattr(build("fastspeech", **base).options, field.name)
     other = other_value(field, value)
 

@@ -30,6 +30,13 @@ VARIANTS = {
     "tacotron2": ("tacotron2", {"use_guided_attn_loss": True, "use_aligner_attn_loss": True, "elayers": 2}),
     "tacotron2 r3": ("tacotron2", {"reduction_factor": 3, "atype": "forward_ta", "use_cbhg": True, "spk_embed_dim": 4}),
     "tacotron2 r2": ("tacotron2", {"reduction_factor": 2, "atype": "forward", "prenet_layers": 0, "econv_layers": 0}),
+    "transformer": ("transformer", {"max_reduction_factor": 1, "use_guided_attn_loss": True}),
+    "transformer r4": (
+        "transformer",
+        {"n_tones": 7, "n_speakers": 2, "spk_embed_dim": 4, "encoder_conv_layers": 1, "use_aligner_attn_loss": True},
+    ),
+    "fastspeech voices": ("fastspeech", {"n_tones": 7, "n_speakers": 2, "speaker_f0": [[150.0, 60.0], [250.0, 80.0]]}),
+    "tacotron2 voices": ("tacotron2", {"n_tones": 7, "n_speakers": 2, "reduction_factor": 4}),
 }
 CLOSE = {"atol": 2e-5, "rtol": 1e-4}
 
@@ -75,8 +82,9 @@ def test_attention_sums_to_one_and_is_zero_on_padding(model):
             assert not together[name][row, :, :, keys:].any()
 
 
-def test_weighted_losses_are_the_mean_of_single_ones(variant):
-    model = build(variant[0], **variant[1], use_weighted_masking=True)
+@pytest.mark.parametrize("name", [name for name in VARIANTS if "transformer" not in name])
+def test_weighted_losses_are_the_mean_of_single_ones(name):
+    model = build(VARIANTS[name][0], **VARIANTS[name][1], use_weighted_masking=True)
     singles = [model.losses(Batch.of(batch(one))) for one in UTTERANCES]
     for key, value in model.losses(Batch.of(batch(*UTTERANCES))).items():
         if key not in ("loss", "attn_loss"):

@@ -48,7 +48,7 @@ def test_outputs_equal_espnet1s(reference, padded):
     mask = length_mask(lengths, decoded.frames.shape[1])
     before, after = model.refine(decoded.frames, mask)
     ours = {"before_outs": before, "after_outs": after, "logits": decoded.logits, "att_ws": decoded.attention}
-    ours |= {"encoder": model.enc(given.xs, given.ilens), "cbhg_outs": model.cbhg and model.cbhg(after, mask)}
+    ours |= {"encoder": model.enc(given), "cbhg_outs": model.cbhg and model.cbhg(after, mask)}
     for name, theirs in group("forward").items():
         assert_close(ours[name][-1:][tuple(map(slice, theirs.shape))], theirs, **CLOSE)
     made = model.generate(given, InferenceOptions.of(options))[-1]

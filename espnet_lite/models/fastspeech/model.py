@@ -12,10 +12,11 @@ from torch import Tensor, nn
 
 from espnet_lite.errors import require
 from espnet_lite.layers.basic import Dropout
-from espnet_lite.layers.embeddings import SpeakerVector, TokenEmbedding
+from espnet_lite.layers.embeddings import TokenEmbedding
 from espnet_lite.layers.masks import reduce_loss, zero_padding
 from espnet_lite.layers.postnet import Postnet
 from espnet_lite.models.base import BatchedTTS
+from espnet_lite.models.conditioning import Speakers, Tones
 from espnet_lite.models.fastspeech.options import FastSpeechOptions
 from espnet_lite.models.fastspeech.prosody import Energy, LengthRegulator, Pitch, Predictor, frames_to_steps
 from espnet_lite.models.fastspeech.stack import Stack, StackShape
@@ -45,8 +46,9 @@ class FeedForwardTransformer(BatchedTTS):
         self.options = o = FastSpeechOptions.of(args)
         self.odim, self.reduction_factor = odim, o.reduction_factor
         self.embed = TokenEmbedding(idim, o.adim, o.traits)
+        self.tones = Tones(o.n_tones, o.adim) if o.n_tones else None
         self.encoder = Stack(_encoder_shape(o))
-        self.speaker = SpeakerVector(o.spk_embed_dim, o.adim, o.spk_embed_integration_type) if o.spk_embed_dim else None
+        self.speakers = Speakers(o, o.adim, o.spk_embed_integration_type)
         self.duration_predictor = Predictor(o, 1)
         self.length_regulator = LengthRegulator(o)
         self.pitch = Pitch(o) if o.use_pitch else None
@@ -69,9 +71,8 @@ class FeedForwardTransformer(BatchedTTS):
     ) -> Pass:
         """Follows the batch's own prosody or, with `free`, the predicted one. `weights` collect attention."""
         r, tokens = self.reduction_factor, batch.token_mask
-        hidden = self.encoder(self.embed(batch.xs), tokens, weights[0])
-        if self.speaker:
-            hidden = self.speaker(hidden, batch.spembs)
+        hidden = self.embed(batch.xs) + self.tones.of(batch) if self.tones else self.embed(batch.xs)
+        hidden = self.speakers(self.encoder(hidden, tokens, weights[0]), batch)
         predicted = {"duration": self.duration_predictor(hidden, tokens)[..., 0]}
         durations = _free_durations(predicted["duration"], tokens, free, r) if free else _true_durations(batch, r)
         hidden, mask = self.length_regulator(hidden, durations)
@@ -80,7 +81,7 @@ class FeedForwardTransformer(BatchedTTS):
         if self.pitch:
             predicted["pitch"] = self.pitch.predictor(hidden, mask)
             if free:
-                f0 = self.pitch.in_hertz(predicted["pitch"]) * free.pitch_scale
+                f0 = self.pitch.in_hertz(predicted["pitch"], batch.sids) * free.pitch_scale
             else:
                 f0 = self.pitch.pool(batch.need("ps", "Add pitch, or set use_pitch false."), r, mask.shape[1])
             frames = frames + self.pitch.embed(f0)
@@ -110,7 +111,7 @@ class FeedForwardTransformer(BatchedTTS):
         parts["duration_loss"] = o.duration_loss_weight * mean(duration_errors, batch.token_mask)
         if self.pitch and made.f0 is not None:
             (value, voicing), voiced = made.predicted["pitch"].unbind(-1), made.f0 > 0
-            pitch_errors = (value - self.pitch.scaled(made.f0)).square()
+            pitch_errors = (value - self.pitch.scaled(made.f0, batch.sids)).square()
             voicing_errors = F.binary_cross_entropy_with_logits(voicing, voiced.float(), reduction="none")
             parts["pitch_loss"] = o.prosody_loss_weight * mean(pitch_errors, steps & voiced, masking=True)
             parts["voicing_loss"] = o.prosody_loss_weight * mean(voicing_errors, steps)

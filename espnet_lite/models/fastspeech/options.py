@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from espnet_lite.errors import require
 from espnet_lite.layers.basic import require_odd
-from espnet_lite.models.shared_options import TokenOptions
+from espnet_lite.models.shared_options import TokenOptions, VoiceOptions
 from espnet_lite.options import option, rate
 
 INITS = ("pytorch", "xavier_uniform", "xavier_normal", "kaiming_uniform", "kaiming_normal")
 
 
 @dataclass(frozen=True)
-class FastSpeechOptions(TokenOptions):
+class FastSpeechOptions(VoiceOptions, TokenOptions):
     """FastSpeech."""
 
     adim: int = option(256, "encoder width", least=1)
@@ -60,6 +60,7 @@ class FastSpeechOptions(TokenOptions):
     e_max: float = option(130.534, "highest energy")
     e_mean: float = option(21.579, "mean energy")
     e_std: float = option(18.917, "its deviation")
+    speaker_f0: list[list[float]] | None = option(None, "[mean, deviation] of each speaker's F0; from the data")
     duration_loss_weight: float = option(1.0, "weight of the duration loss", least=0)
     prosody_loss_weight: float = option(1.0, "weight of the pitch, voicing and energy losses", least=0)
 
@@ -72,7 +73,6 @@ class FastSpeechOptions(TokenOptions):
     use_masking: bool = option(True, "leave padding out of the losses")
     use_weighted_masking: bool = option(False, "also give each utterance the same weight")
     transformer_init: str = option("pytorch", "how weights are first drawn", choices=INITS)
-    spk_embed_dim: int | None = option(None, "size of the speaker vectors; from the data", least=1)
     spk_embed_integration_type: str = option("add", "how they join the encoder's output", choices=("add", "concat"))
 
     def __post_init__(self) -> None:

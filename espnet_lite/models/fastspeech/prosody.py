@@ -63,6 +63,7 @@ class Pitch(nn.Module):
         super().__init__()
         self.predictor = Predictor(o, 2)
         self.mean, self.std = (nn.Buffer(torch.tensor(float(o.f0_mean))), nn.Buffer(torch.tensor(float(o.f0_std))))
+        self.by_speaker = nn.Buffer(torch.tensor(o.speaker_f0)) if o.speaker_f0 and o.n_speakers else None
         self.table = nn.Embedding(o.pitch_bins, o.adim) if o.prosody_embedding == "buckets" else None
         if self.table:
             edges = torch.linspace(math.log(o.p_min), math.log(o.p_max), o.pitch_bins - 1, dtype=torch.float64)
@@ -76,13 +77,20 @@ class Pitch(nn.Module):
         voiced = (frames > 0).sum(-1)
         return frames.sum(-1) / voiced.clamp_min(1) * (2 * voiced >= r)
 
-    def scaled(self, f0: Tensor) -> Tensor:
-        """Log F0 with about unit variance; 0 where unvoiced."""
-        return torch.where(f0 > 0, f0 / self.mean, 1).log() * self.mean / self.std
+    def scaled(self, f0: Tensor, sids: Tensor | None = None) -> Tensor:
+        """Log F0 with about unit variance, for the speaker if given; 0 where unvoiced."""
+        mean, std = self._statistics(sids)
+        return torch.where(f0 > 0, f0 / mean, 1).log() * mean / std
 
-    def in_hertz(self, predicted: Tensor) -> Tensor:
-        value, voicing = predicted.unbind(-1)
-        return torch.where(voicing > 0, (value * self.std / self.mean).exp() * self.mean, 0)
+    def in_hertz(self, predicted: Tensor, sids: Tensor | None) -> Tensor:
+        (value, voicing), (mean, std) = predicted.unbind(-1), self._statistics(sids)
+        return torch.where(voicing > 0, (value * std / mean).exp() * mean, 0)
+
+    def _statistics(self, sids: Tensor | None) -> tuple[Tensor, Tensor]:
+        # Over a low and a high voice together, the gap between them would drown each one's melody.
+        if sids is None or self.by_speaker is None:
+            return self.mean, self.std
+        return self.by_speaker[sids, :1], self.by_speaker[sids, 1:]
 
     def embed(self, f0: Tensor) -> Tensor:
         if self.table:  # bucket 0 is kept for unvoiced steps

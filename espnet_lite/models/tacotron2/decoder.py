@@ -12,7 +12,7 @@ from espnet_lite.layers.basic import keep_mask
 from espnet_lite.layers.postnet import Postnet
 from espnet_lite.layers.prenet import Prenet, PrenetNoise
 from espnet_lite.layers.recurrent import LoopMatrix
-from espnet_lite.models.stopping import length_limits
+from espnet_lite.models.stopping import length_limits, pad_steps
 from espnet_lite.models.structures import InferenceOptions
 from espnet_lite.models.tacotron2.attention import Attention, AttentionLoop
 from espnet_lite.models.tacotron2.options import Tacotron2Options
@@ -84,7 +84,7 @@ class Decoder(nn.Module):
                 kept = torch.tensor(going, dtype=torch.long, device=memory.device)
                 active, rows, frame = [active[place] for place in going], rows[kept], frame[kept]
                 loop.keep(kept)
-        return _assemble(made, size), torch.tensor(lengths, device=memory.device), stopped
+        return Decoded(*pad_steps(made, size)), torch.tensor(lengths, device=memory.device), stopped
 
     def _drive(self, previous: Tensor, scales: Any) -> Tensor:
         """The part of the first cell's gates that comes from the previous frame, with the biases."""
@@ -131,14 +131,6 @@ class _Loop:
     def keep(self, rows: Tensor) -> None:
         self._focus = self._focus.rows(rows)
         self._states = [(hidden[rows], cell[rows]) for hidden, cell in self._states]
-
-
-def _assemble(steps: Sequence[tuple[Tensor, ...]], size: int) -> Decoded:
-    """From (rows, frames, logits, weights) of each step, to padded tensors."""
-    rows, *parts = (torch.cat(part) for part in zip(*steps))
-    times = torch.cat([torch.full_like(step[0], number) for number, step in enumerate(steps)])
-    padded = (part.new_zeros(size, len(steps), *part.shape[1:]).index_put_((rows, times), part) for part in parts)
-    return Decoded(*(tensor.flatten(1, 2) for tensor in padded))
 
 
 def _same(x: Tensor) -> Tensor:

@@ -4,8 +4,9 @@ from torch import Tensor, nn
 
 from espnet_lite.layers.basic import BatchNorm, Conv, ConvBlock, Dropout
 from espnet_lite.layers.embeddings import TokenEmbedding
-from espnet_lite.layers.masks import length_mask
 from espnet_lite.layers.recurrent import run_bidirectional
+from espnet_lite.models.conditioning import Tones
+from espnet_lite.models.structures import Batch
 from espnet_lite.models.tacotron2.options import Tacotron2Options
 
 
@@ -14,6 +15,7 @@ class Encoder(nn.Module):
         super().__init__()
         self.residual, width = o.use_residual, o.embed_dim
         self.embed = TokenEmbedding(idim, width, o.traits)
+        self.tones = Tones(o.n_tones, width) if o.n_tones else None
         self.convs = nn.ModuleList()
         for _ in range(o.econv_layers):
             conv = Conv(width, o.econv_chans, o.econv_filts, bias=False)
@@ -24,9 +26,11 @@ class Encoder(nn.Module):
             )
         self.blstm = nn.LSTM(width, o.eunits // 2, o.elayers, batch_first=True, bidirectional=True)
 
-    def forward(self, xs: Tensor, ilens: Tensor) -> Tensor:
-        """(B, T) to (B, T, eunits)."""
-        x, mask = self.embed(xs), length_mask(ilens, xs.shape[1])
+    def forward(self, batch: Batch) -> Tensor:
+        """(B, T, eunits)."""
+        x, mask = self.embed(batch.xs), batch.token_mask
+        if self.tones:
+            x = x + self.tones.of(batch)
         for block in self.convs:
             x = x + block(x, mask) if self.residual else block(x, mask)
-        return run_bidirectional(self.blstm, x, ilens)
+        return run_bidirectional(self.blstm, x, batch.ilens)

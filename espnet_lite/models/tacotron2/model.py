@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from espnet_lite.errors import require
-from espnet_lite.layers.embeddings import unit_speaker_vectors
 from espnet_lite.layers.guidance import aligner_loss, diagonal_loss
 from espnet_lite.layers.masks import length_mask
 from espnet_lite.models.base import BatchedTTS
+from espnet_lite.models.conditioning import Speakers
 from espnet_lite.models.stopping import ending_problem
 from espnet_lite.models.structures import Batch, Generation, InferenceOptions
 from espnet_lite.models.tacotron2.cbhg import CBHG
@@ -33,6 +33,7 @@ class Tacotron2(BatchedTTS):
         if o.cumulate_att_w and o.atype != "location":
             logger.warning("Forward attention does not cumulate its weights, so cumulate_att_w is off.")
         self.enc = Encoder(idim, o)
+        self.speakers = Speakers(o, o.eunits, None)
         self.dec = Decoder(o.eunits + (o.spk_embed_dim or 0), odim, o)
         self.taco2_loss = Tacotron2Loss(o)
         self.cbhg = CBHG(odim, o.spc_dim, o) if o.use_cbhg and o.spc_dim else None
@@ -41,11 +42,7 @@ class Tacotron2(BatchedTTS):
 
     def encode(self, batch: Batch) -> Tensor:
         """The memory (B, T, E)."""
-        memory = self.enc(batch.xs, batch.ilens)
-        if not self.options.spk_embed_dim:
-            return memory
-        speaker = unit_speaker_vectors(batch.spembs, self.options.spk_embed_dim)
-        return torch.cat([memory, speaker[:, None].expand(-1, memory.shape[1], -1)], -1)
+        return self.speakers(self.enc(batch), batch)
 
     def teacher_forced(self, batch: Batch) -> tuple[Decoded, Tensor]:
         """Also the frames that count, (B,): each length rounded down to a multiple of r."""

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from espnet_lite.errors import require
 from espnet_lite.layers.basic import require_odd
-from espnet_lite.models.shared_options import GuidanceOptions, TokenOptions
+from espnet_lite.models.shared_options import GuidanceOptions, TokenOptions, VoiceOptions
 from espnet_lite.options import option, rate
 
 ACTIVATIONS = "relu leaky_relu elu selu gelu silu softplus softsign sigmoid tanh hardtanh"
 
 
 @dataclass(frozen=True)
-class Tacotron2Options(GuidanceOptions, TokenOptions):
+class Tacotron2Options(GuidanceOptions, VoiceOptions, TokenOptions):
     """Tacotron2."""
 
     embed_dim: int = option(512, "width of the token vectors", least=1)
@@ -53,7 +53,6 @@ class Tacotron2Options(GuidanceOptions, TokenOptions):
     use_batch_norm: bool = option(True, "batch norm in the encoder and the postnet")
     dropout_rate: float = rate(0.5, "dropout in the encoder, the prenet and the postnet")
     conv_dropout_rate: float | None = option(None, "another rate for encoder and postnet", least=0, below=1)
-    spk_embed_dim: int | None = option(None, "size of the speaker vectors; from the data", least=1)
     pretrained_model: str | None = option(None, "a checkpoint to start from")
 
     use_masking: bool = option(True, "leave padding out of the losses")

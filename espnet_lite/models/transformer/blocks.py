@@ -1,0 +1,113 @@
+"""The Transformer's pre-norm blocks, and its attention with DropHead (arXiv 2004.13342)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from espnet_lite.layers.basic import Dropout
+from espnet_lite.models.transformer.options import TransformerOptions
+
+EPSILON = 1e-6
+
+
+class Keys(NamedTuple):
+    """A source as one attention reads it: both are (B, heads, positions, width / heads)."""
+
+    keys: Tensor
+    values: Tensor
+
+    def rows(self, kept: Tensor) -> "Keys":
+        return Keys(self.keys[kept], self.values[kept])
+
+
+class Attention(nn.Module):
+    """Its output map reads the query's input beside the heads."""
+
+    def __init__(self, width: int, source_width: int, heads: int) -> None:
+        super().__init__()
+        self.heads, self.dropped = heads, 0
+        self.query = nn.Linear(width, width)
+        self.key, self.value = nn.Linear(source_width, width), nn.Linear(source_width, width)
+        self.out = nn.Linear(2 * width, width)
+
+    def read(self, source: Tensor) -> Keys:
+        return Keys(self._split(self.key(source)), self._split(self.value(source)))
+
+    def forward(self, x: Tensor, source: Keys, allowed: Tensor | None, weights: list[Tensor] | None = None) -> Tensor:
+        """`allowed` broadcasts to (B, heads, queries, keys). The weights are appended to `weights`, if given."""
+        query = self._split(self.query(x))
+        # On a CPU the fused kernel's backward pass is slower than plain products.
+        if weights is None and not (query.is_cpu and query.requires_grad):
+            mixed = F.scaled_dot_product_attention(query, source.keys, source.values, allowed)
+        else:
+            scores = (query * query.shape[-1] ** -0.5 @ source.keys.mT).float()
+            shares = (scores if allowed is None else scores + allowed.float().log()).softmax(-1)
+            mixed = shares.to(query.dtype) @ source.values
+            if weights is not None:
+                weights.append(shares)
+        if self.training and self.dropped:
+            kept = torch.rand(len(x), self.heads, 1, 1, device=x.device).argsort(1) >= self.dropped
+            mixed = mixed * (kept.to(mixed.dtype) * (self.heads / max(self.heads - self.dropped, 1)))
+        return self.out(torch.cat([x.to(mixed.dtype), mixed.transpose(1, 2).flatten(2)], -1))
+
+    def _split(self, x: Tensor) -> Tensor:
+        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+
+
+@dataclass
+class Cache:
+    """One decoder block's keys and values for the steps so far. Its room doubles as needed."""
+
+    stored: Keys | None = None
+    length: int = 0
+
+    def extended(self, new: Keys) -> Keys:
+        if self.stored is None or self.length == self.stored.keys.shape[2]:
+            old = self.stored or Keys(*(part[:, :, :0] for part in new))
+            self.stored = Keys(*(F.pad(part, (0, 0, 0, max(self.length, 64))) for part in old))
+        for room, part in zip(self.stored, new):
+            room[:, :, self.length] = part[:, :, 0]
+        self.length += 1
+        return Keys(*(room[:, :, : self.length] for room in self.stored))
+
+    def keep(self, rows: Tensor) -> None:
+        self.stored = self.stored and self.stored.rows(rows)
+
+
+class EncoderBlock(nn.Module):
+    def __init__(self, width: int, o: TransformerOptions) -> None:
+        super().__init__()
+        self.own_norm, self.own = nn.LayerNorm(width, EPSILON), Attention(width, width, o.n_heads)
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(width, EPSILON),
+            nn.Linear(width, o.d_ffn),
+            nn.ReLU(),
+            Dropout(o.dropout),
+            nn.Linear(o.d_ffn, width),
+        )
+        self.dropout = Dropout(o.dropout)
+
+    def attend_to_itself(
+        self, x: Tensor, allowed: Tensor | None, weights: list[Tensor] | None, cache: Cache | None = None
+    ) -> Tensor:
+        normed = self.own_norm(x)
+        keys = self.own.read(normed)
+        return x + self.dropout(self.own(normed, cache.extended(keys) if cache else keys, allowed, weights))
+
+    def transform(self, x: Tensor) -> Tensor:
+        return x + self.dropout(self.feed_forward(x))
+
+
+class DecoderBlock(EncoderBlock):
+    def __init__(self, o: TransformerOptions) -> None:
+        super().__init__(o.d_decoder, o)
+        self.source_norm, self.source = (
+            nn.LayerNorm(o.d_decoder, EPSILON),
+            Attention(o.d_decoder, o.d_encoder, o.n_heads),
+        )
+
+    def attend_to_text(self, x: Tensor, text: Keys, allowed: Tensor, weights: list[Tensor] | None) -> Tensor:
+        return x + self.dropout(self.source(self.source_norm(x), text, allowed, weights))

@@ -14,7 +14,8 @@ import soundfile
 import torch
 
 from espnet_lite.bin import cli
-from espnet_lite.text.frontend import Frontend, tokens_of
+from espnet_lite.text.frontend import tokens_of
+from espnet_lite.text.languages import frontend_for
 from espnet_lite.text.phones import traits, without_stress
 from espnet_lite.text.spec import GAPS, TextSpec
 
@@ -43,9 +44,9 @@ def tone(hz, seconds=1.0, rate=RATE):
     return (0.2 * sum(np.sin(2 * np.pi * hz * k * t) / k for k in range(1, int(0.45 * rate / hz)))).astype("f")
 
 
-def toy_speech(text, generator):
+def toy_speech(text, generator, f0=125):
     """(samples, frames of each token and the end token). Each phone is a buzz or a hiss of its own colour."""
-    tokens = tokens_of(Frontend(TextSpec()).read(text))
+    tokens = tokens_of(frontend_for(TextSpec()).read(text))
     durations, pieces = [], []
     for index, token in enumerate([*tokens, "."]):
         if token in GAPS:
@@ -55,7 +56,7 @@ def toy_speech(text, generator):
             frames = int(generator.integers(6, 11))
             colour = np.random.default_rng(zlib.crc32(without_stress(token).encode()))
             piece = (
-                generator.normal(size=frames * HOP) if "voiceless" in traits(token) else tone(125, frames * HOP / RATE)
+                generator.normal(size=frames * HOP) if "voiceless" in traits(token) else tone(f0, frames * HOP / RATE)
             )
             peaks = colour.uniform([300, 1200, 3000], [1000, 2800, 7000])
             piece = sum(scipy.signal.lfilter(*scipy.signal.iirpeak(hz, 6, RATE), piece) for hz in peaks)
@@ -65,16 +66,16 @@ def toy_speech(text, generator):
     return samples + 3e-4 * generator.normal(size=len(samples)), np.array(durations)
 
 
-def write_toy_corpus(root, count=40):
+def write_toy_corpus(root, count=40, speaker="slt", f0=125):
     """In ARCTIC's layout. Returns the true durations by utterance id."""
-    folder, generator = root / "cmu_us_slt_arctic", np.random.default_rng(0)
+    folder, generator = root / f"cmu_us_{speaker}_arctic", np.random.default_rng(0)
     (folder / "wav").mkdir(parents=True)
     (folder / "etc").mkdir()
     lines, truth = [], {}
     for number in range(count):
         words = generator.choice(WORDS, generator.integers(2, 5))
         text = (", " if number % 4 == 0 else " ").join(words).capitalize() + "."
-        samples, truth[f"slt_a{number:03}"] = toy_speech(text, generator)
+        samples, truth[f"{speaker}_a{number:03}"] = toy_speech(text, generator, f0)
         soundfile.write(folder / "wav" / f"a{number:03}.wav", samples, RATE)
         lines.append(f'( a{number:03} "{text}" )\n')
     (folder / "etc" / "txt.done.data").write_text("".join(lines))

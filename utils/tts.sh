@@ -41,7 +41,8 @@ if [ -z "${db_root}" ]; then
 fi
 
 # Folders are named for what sets them apart, so that variants live side by side.
-prefix=${variant:+${variant}_}
+read -ra words <<<"${variant}"
+prefix=${words[*]+$(printf '%s_' "${words[@]}")}
 token_name=${trans_type/bpe/bpe${nbpe}}
 dump_name=${prefix}${token_name}${textgrids:+_textgrid}
 data=data/${prefix}
@@ -49,6 +50,7 @@ raw=dump/${prefix}raw
 normalised=dump/${prefix}normalised
 tokens=dump/${prefix}${token_name}_tokens
 durations=dump/${dump_name}_durations
+dump_name+=${spembs:+_spembs}
 recorded=dump/${dump_name}_${stft:+stft_}
 manifests=${recorded}
 if [ -n "${teacher}" ]; then
@@ -65,16 +67,18 @@ outputs=${exp}/outputs_${model}_$(name_of "${decode_config}")
 checkpoint=${exp}/results/${model}
 
 if runs -1 || runs 0; then
-    corpus_folder=$(espnet_lite download "${corpus}" "${db_root}" --part "${part}")
+    found=$(espnet_lite download "${corpus}" "${db_root}" --parts "${parts}")
+    corpus_folders=()
+    while read -r folder; do corpus_folders+=("${folder}"); done <<<"${found}"
     printf '%s\n' "${db_root}" >data/.db_root
-    runs 0 || echo "stage -1: the corpus is in ${corpus_folder}"
+    runs 0 || echo "stage -1: the corpus is in ${corpus_folders[*]}"
 fi
 
 limits=(--n-dev="${n_dev}" --n-eval="${n_eval}" --min-seconds="${min_seconds}" --max-seconds="${max_seconds}"
     --max-chars="${max_chars}" --max-skipped="${max_skipped}")
-if runs 0 && stale "stage 0, ${data}{train,dev,eval} from ${corpus_folder}" "data/.${prefix}record" \
-    --settings "${limits[@]#--}" --inputs "${corpus_folder}" --outputs "${data}"{train,dev,eval}; then
-    espnet_lite prepare "${corpus}" "${db_root}" "${data}" --part "${part}" --fs "${fs}" "${limits[@]}"
+if runs 0 && stale "stage 0, ${data}{train,dev,eval} from ${corpus_folders[*]}" "data/.${prefix}record" \
+    --settings "${limits[@]#--}" --inputs "${corpus_folders[@]}" --outputs "${data}"{train,dev,eval}; then
+    espnet_lite prepare "${corpus}" "${db_root}" "${data}" --parts "${parts}" --fs "${fs}" "${limits[@]}"
     finished
 fi
 
@@ -104,9 +108,10 @@ if runs 1; then
 fi
 
 if runs 2; then
-    if stale "stage 2, tokens in ${tokens}" "${tokens}/.record" \
+    if stale "stage 2, tokens in ${tokens}" "${tokens}/.record" --settings "lang=${lang}" \
         --inputs "${data}"{train,dev,eval}/text ${lexicon:+"${lexicon}"} --outputs "${tokens}"; then
-        espnet_lite tokens "${data}" "${tokens}" --trans-type "${trans_type}" --nbpe "${nbpe}" --lexicon "${lexicon}"
+        espnet_lite tokens "${data}" "${tokens}" --language "${lang}" --trans-type "${trans_type}" \
+            --nbpe "${nbpe}" --lexicon "${lexicon}"
         finished
     fi
     if stale "stage 2, durations in ${durations}" "${durations}/.record" \
@@ -117,9 +122,10 @@ if runs 2; then
     stft=${stft:+dump/${prefix}stft_normalised}
     if stale "stage 2, ${recorded}{train,dev,eval}/data.json" "${recorded}train/.record" \
         --inputs "${data}"{train,dev,eval}/{text,utt2spk} "${raw}" "${normalised}" "${tokens}" "${durations}" \
-        ${stft:+"${stft}"} --outputs "${recorded}"{train,dev,eval}/data.json; then
+        ${stft:+"${stft}"} ${spembs:+"${spembs}"} --outputs "${recorded}"{train,dev,eval}/data.json; then
         espnet_lite manifest "${data}" "${tokens}" "${recorded}" --feats "${normalised}" \
-            --pitch "${raw}" --energy "${raw}" --durations "${durations}" ${stft:+--stft "${stft}"}
+            --pitch "${raw}" --energy "${raw}" --durations "${durations}" ${stft:+--stft "${stft}"} \
+            ${spembs:+--spembs "${spembs}"}
         finished
     fi
     if [ -n "${teacher}" ] && stale "stage 2, the teacher's ${manifests}{train,dev,eval}/data.json" \
@@ -145,6 +151,7 @@ if runs 3; then
         vocoder_job=$!
         ${side_by_side} || wait "${vocoder_job}"
     fi
+    [ -z "${spembs}" ] || train_options+=(--use-speaker-embedding true)
     if [ -n "${teacher}" ] && [ "${teacher_mode}" = distil ] && ${has_prosody}; then
         train_options+=(--use-pitch false --use-energy false) # the teacher's speech comes without them
     fi
@@ -189,7 +196,7 @@ if runs 6 && stale "stage 6, scores in ${exp}/RESULTS.md" "${exp}/.record_score"
     --settings "asr_model=${asr_model}" --inputs "${outputs}/eval/wav" --outputs "${exp}/RESULTS.md"; then
     status=0
     espnet_lite score "${raw}/eval" "${tokens}/eval/words" "${outputs}/eval" "${exp}" \
-        "${vocoder_options[@]}" --asr-model "${asr_model}" --strict || status=$?
+        "${vocoder_options[@]}" --language "${lang}" --asr-model "${asr_model}" --strict || status=$?
     # Without its recogniser the stage passes, but is tried again next time.
     case "${status}" in 0) finished ;; 3) ;; *) exit "${status}" ;; esac
 fi

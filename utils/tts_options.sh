@@ -15,13 +15,15 @@ train_config=conf/train_fastspeech.yaml # the model and its training
 decode_config=conf/decode.yaml          # synthesis
 vocoder_config=     # a file, or griffin_lim; empty is the one that the train config names
 model=              # the checkpoint to decode and pack; empty is model.last<n-average>.avg.best
-trans_type=phn      # tokens: phn, char or bpe
+lang=en             # the language: en, zh, or another code, such as it
+trans_type=         # tokens: phn, char or bpe; empty is phn for en and zh, else char
 nbpe=100            # most subword pieces, for bpe
 lexicon=            # your own pronunciations, for phn: lines of 'word PHONES'
 textgrids=          # take durations from the TextGrids in this folder, not from the aligner
 teacher=            # or from this finished experiment of a model with attention, or from its checkpoint
 teacher_mode=forcing # forcing aligns the recordings; distil learns from the teacher's own speech
 focus_rate_thres=0  # leave out utterances on which the teacher's attention is less sharp
+spembs=             # an scp of speaker vectors, by utterance or speaker, in place of a learnt table
 filetype=mat        # mat (ark/scp) or hdf5
 fs=22050            # sample rate, Hz
 n_fft=1024          # FFT size, samples
@@ -37,11 +39,12 @@ max_seconds=30      # longer clips are skipped
 max_chars=1000      # clips with more text are skipped
 max_skipped=0.1     # stop if more than this share of the clips is skipped
 griffin_lim_iters=64 # where Griffin-Lim makes the waveforms
-asr_model=facebook/wav2vec2-base-960h # the recogniser of stage 6, or none
+asr_model=          # the recogniser of stage 6, or none; empty is wav2vec2 for English, else Whisper
 
-# A run.sh sets these; they are not options.
+# A run.sh sets these; they are not options. The parts of a corpus are its speakers, languages or subsets, and
+# the variant names the folders.
 corpus=
-part=
+parts=
 variant=
 
 utils=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -69,6 +72,10 @@ parse_recipe_options() {
     [[ ${nj:-1} =~ ^[1-9][0-9]*$ ]] || fail "--nj takes a number from 1 up, not '${nj}'."
     [[ ${seed} =~ ${number} ]] || fail "--seed takes a number from 0 up, not '${seed}'."
     [[ ${precision} =~ ^(auto|float32|bfloat16)$ ]] || fail "--precision takes auto, float32 or bfloat16."
+    [[ ${lang} =~ ^[a-z]{2,3}(-[a-z0-9]+)*$ ]] || fail "--lang takes a language's code, such as en or it."
+    [[ ${spk:-} =~ ^[A-Za-z0-9_\ ]*$ ]] || fail "--spk takes the names of speakers, with spaces between."
+    [[ -n ${trans_type} || ${lang} =~ ^(en|zh)$ ]] || trans_type=char
+    trans_type=${trans_type:-phn}
     [[ ${trans_type} =~ ^(phn|char|bpe)$ ]] || fail "--trans-type takes phn, char or bpe."
     [[ ${filetype} =~ ^(mat|hdf5)$ ]] || fail "--filetype takes mat or hdf5."
     [[ ${teacher_mode} =~ ^(forcing|distil)$ ]] || fail "--teacher-mode takes forcing or distil."
@@ -76,7 +83,7 @@ parse_recipe_options() {
     [[ ${tag}${model} != */* ]] || fail "--tag and --model take a name, with no slash."
 
     # A relative path counts from where the user stands or, if nothing is there, from the recipe.
-    for name in db_root train_config decode_config vocoder_config lexicon textgrids teacher resume; do
+    for name in db_root train_config decode_config vocoder_config lexicon textgrids teacher spembs resume; do
         [[ -z ${!name} || ${!name} == /* || ${caller_folder} == "${recipe}" ]] && continue
         if [[ -e ${!name} || (${name} == db_root && ! -e ${recipe}/${!name}) ]]; then
             line=${caller_folder}/${!name}

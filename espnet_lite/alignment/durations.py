@@ -13,7 +13,6 @@ from espnet_lite.data.tables import read_scp, read_table, write_table
 from espnet_lite.errors import UserError, listing, require
 from espnet_lite.files import PathLike, atomic_folder, file_name
 from espnet_lite.text import spec as text_spec
-from espnet_lite.text.phones import without_stress
 
 FITTING_FRAMES = 150_000  # about 40 minutes; more makes the aligner slower and no better
 CHUNK = 500  # utterances held in memory
@@ -34,13 +33,8 @@ class _Set:
 
     def speech(self, key: str) -> Speech:
         tokens = self.tokens[key].split()
-        units = [[] if token in text_spec.GAPS else self._units(token) for token in tokens]
+        units = [self.text.sounds(token) for token in tokens]
         return Speech(observe(self.spec.denormalise(load_array(self.feats[key]))), tokens, units)
-
-    def _units(self, token: str) -> list[str]:
-        if self.text.trans_type == "phn":
-            return [token if token == "AH0" else without_stress(token)]  # the schwa is a sound of its own
-        return list(token)
 
 
 def _fit(data: _Set) -> Aligner:

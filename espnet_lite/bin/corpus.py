@@ -15,7 +15,7 @@ from espnet_lite.options import Parser
 def _add_corpus(parser: Parser) -> None:
     parser.add_argument("corpus", choices=CORPORA)
     parser.add_argument("root", type=Path, help="the folder that holds the corpus's own top folder")
-    parser.add_argument("--part", default="", help="the speaker, language or subset")
+    parser.add_argument("--parts", "--part", default="", help="speakers, a language or subsets, with spaces between")
 
 
 def _reader(args: argparse.Namespace) -> ModuleType:
@@ -26,12 +26,12 @@ def download(parser: Parser) -> Action:
     _add_corpus(parser)
 
     def action(args: argparse.Namespace) -> None:
-        """Prints the corpus's folder. One that is there is left as it is."""
-        folder = _reader(args).folder(args.root, args.part)
-        if not folder.is_dir():
-            print(f"{folder} is not there, so it is being downloaded.", file=sys.stderr)
-            _reader(args).download(args.root, args.part)
-        print(folder)
+        """Prints the folder of each part. One that is there is left as it is."""
+        for part in args.parts.split() or [""]:
+            if not (folder := _reader(args).folder(args.root, part)).is_dir():
+                print(f"{folder} is not there, so it is being downloaded.", file=sys.stderr)
+                _reader(args).download(args.root, part)
+            print(folder)
 
     return action
 
@@ -43,7 +43,9 @@ def prepare(parser: Parser) -> Action:
     preparation.PrepareOptions.add_arguments(parser)
 
     def action(args: argparse.Namespace) -> None:
-        corpus = _reader(args).read(args.root, args.part)
+        corpus = preparation.Corpus()
+        for part in dict.fromkeys(args.parts.split() or [""]):
+            corpus += _reader(args).read(args.root, part)
         show(preparation.prepare(corpus, args.prefix, preparation.PrepareOptions.of(args), args.fs))
 
     return action

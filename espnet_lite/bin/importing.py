@@ -26,7 +26,7 @@ def import_(parser: Parser) -> Action:
     parser.add_argument("--dict", type=Path, required=True, help="data/lang_1<type>/<set>_units.txt")
     parser.add_argument("--cmvn", type=Path, required=True, help="the training set's cmvn.ark; with CBHG, the STFT's")
     parser.add_argument("--trans-type", choices=("char", "phn"), required=True)
-    parser.add_argument("--spemb", help="for a multi-speaker model, a speaker's vector: FILE.ark:OFFSET")
+    parser.add_argument("--spembs", type=Path, help="for a multi-speaker model, an scp of vectors: spk_xvector.scp")
     FeatureSpec.add_arguments(parser)
     for action in parser._actions:
         if action.dest in NEVER_GUESSED:
@@ -40,13 +40,12 @@ def _import(args: argparse.Namespace) -> None:
     model, description = load_model(checkpoint, args.model_conf, args.model_module)
     parts = Parts(
         model,
-        description,
+        importing.with_speakers(description, args.spembs),
         importing.text_spec(description, args.dict, args.trans_type),
         importing.feature_spec(description, FeatureSpec.of(args), args.cmvn),
         InferenceOptions.of(args),
         chosen_vocoder(args),
         args.griffin_lim_iters,
-        importing.speaker_vector(description, args.spemb),
     )
     save_voice(args.output, parts)
     print(f"{args.output} is a voice of {checkpoint}, with a window of {parts.features.window_length} samples.")

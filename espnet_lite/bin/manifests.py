@@ -24,7 +24,10 @@ def tokens(parser: Parser) -> Action:
     TextSpec.add_arguments(parser)
 
     def action(args: argparse.Namespace) -> None:
-        require(not args.lexicon or args.trans_type == "phn", "--lexicon gives phones, so it needs --trans-type phn.")
+        require(
+            not args.lexicon or (args.language, args.trans_type) == ("en", "phn"),
+            "--lexicon gives English phones, so it needs --trans-type phn, in English.",
+        )
         spec = TextSpec.of(vars(args) | {"lexicon": read_lexicon(args.lexicon) if args.lexicon else {}})
         show(tokenise_sets({name: args.prefix + name for name in args.sets}, args.out, spec, args.nbpe))
 
@@ -52,6 +55,7 @@ def manifest(parser: Parser) -> Action:
     parser.add_argument("--feats", type=Path, required=True, help="a folder with <set>/feats.scp")
     for name in ("pitch", "energy", "durations"):
         parser.add_argument(f"--{name}", type=Path, help=f"a folder with <set>/{name}.scp")
+    parser.add_argument("--spembs", type=Path, help="an scp of speaker vectors, by utterance or by speaker")
     parser.add_argument("--stft", type=Path, help="a folder with <set>/feats.scp, of STFT magnitudes")
     add_sets(parser)
 
@@ -60,6 +64,7 @@ def manifest(parser: Parser) -> Action:
         files |= {name: (getattr(args, name), name) for name in ("pitch", "energy", "durations")}
         for part in args.sets:
             scps = {name: folder / part / f"{stem}.scp" for name, (folder, stem) in files.items() if folder}
+            scps |= {"spemb": args.spembs} if args.spembs else {}
             make_manifest(Path(args.prefix + part), args.tokens / part, scps).write(f"{args.out}{part}/data.json")
 
     return action

@@ -10,6 +10,7 @@ from espnet_lite.errors import UserError, require
 from espnet_lite.files import file_name, read_text
 from espnet_lite.options import Parser
 from espnet_lite.synthesis.voice import Voice
+from espnet_lite.text.spec import NO_TONE
 
 
 def say(parser: Parser) -> Action:
@@ -18,6 +19,7 @@ def say(parser: Parser) -> Action:
     parser.add_argument("--file", type=Path, help="speak this text file")
     parser.add_argument("--list", type=Path, help="speak lines of 'id text', each into OUTPUT/id.wav")
     parser.add_argument("--output", "-o", type=Path, help="the WAV file, or with --list the folder")
+    parser.add_argument("--speaker", help="for a voice with several")
     parser.add_argument("--dry-run", action="store_true", help="print the words and tokens, and make no sound")
     parser.add_argument("--lexicon", type=Path, help="further pronunciations: lines of 'word PHONES'")
     parser.add_argument("--skip-unknown", action="store_true", help="leave out letters that the voice cannot read")
@@ -36,6 +38,7 @@ def _say(args: argparse.Namespace) -> int:
             f"{args.output}: the output is a WAV file, so its name must end in .wav.",
         )
     voice = Voice.load(args.voice, lexicon=args.lexicon, model_module=args.model_module)
+    args.speaker = voice.choose_speaker(args.speaker)
     if not args.list:
         try:
             return int(not _speak(voice, read_text(args.file) if args.file else args.text, args.output, args))
@@ -61,7 +64,9 @@ def _speak(voice: Voice, text: str, output: Path, args: argparse.Namespace) -> b
     if args.dry_run:
         for piece in voice.read(text, skip_unknown=args.skip_unknown):
             print(" ".join(word.text for word in piece.words), " ".join(piece.tokens), sep="\n  ")
+            if tones := [word.tone for word in piece.words if word.tone != NO_TONE]:
+                print("  tones:", *tones)
         return True
-    speech = voice.say(text, seed=args.seed, skip_unknown=args.skip_unknown)
+    speech = voice.say(text, speaker=args.speaker, seed=args.seed, skip_unknown=args.skip_unknown)
     speech.save(output)
     return not speech.problems

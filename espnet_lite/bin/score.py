@@ -5,7 +5,6 @@ from pathlib import Path
 
 from espnet_lite.bin.console import Action, show
 from espnet_lite.bin.vocoder import chosen_vocoder
-from espnet_lite.evaluation.recogniser import MODEL
 from espnet_lite.evaluation.results import Sources, write_results
 from espnet_lite.options import Parser
 
@@ -16,12 +15,13 @@ def score(parser: Parser) -> Action:
     parser.add_argument("decoded", type=Path, help="the folder with the decoded feats.scp and wav/")
     parser.add_argument("out", type=Path, help="where RESULTS.md goes")
     parser.add_argument("--vocoder", default="", help="a trained vocoder's folder; without one, Griffin-Lim")
-    parser.add_argument("--asr-model", default=MODEL, help="a wav2vec2 model's name or folder, or 'none'")
+    parser.add_argument("--asr-model", default="", help="a wav2vec2 or Whisper model's name or folder, or 'none'")
+    parser.add_argument("--language", default="en")
 
     def action(args: argparse.Namespace) -> int:
         """Status 3 says that the recogniser was wanted but not at hand."""
         sources = Sources(args.features, args.words, args.decoded, chosen_vocoder(args))
-        lines, complete = write_results(sources, args.out, None if args.asr_model == "none" else args.asr_model)
+        lines, complete = write_results(sources, args.out, args.language, args.asr_model)
         show(lines)
         return 0 if complete or not args.strict else 3
 

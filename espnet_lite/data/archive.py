@@ -14,22 +14,13 @@ from omniio import kaldi
 
 from espnet_lite.audio.io import Sound, decode_sound, encode_wav, read_sound, to_int16, to_sound
 from espnet_lite.data import pipes
-from espnet_lite.data.tables import read_scp, write_table
+from espnet_lite.data.tables import read_scp, split_location, write_table
 from espnet_lite.errors import UserError, require
 from espnet_lite.files import PathLike, atomic_write
 
 FILETYPES = ("mat", "hdf5")
 Write = Callable[[str, np.ndarray | Sound], None]
 _HDF5_MAGIC = b"\x89HDF"
-
-
-def split_location(location: str) -> tuple[str, str | None]:
-    """(file, offset or key). File names and keys may both hold colons."""
-    if not os.path.isfile(location):
-        for cut in reversed(range(len(location))):
-            if location[cut] == ":" and os.path.isfile(location[:cut]):
-                return location[:cut], location[cut + 1 :]
-    return location, None
 
 
 def is_hdf5(path: PathLike) -> bool:

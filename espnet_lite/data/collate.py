@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 
 from espnet_lite.data.manifest import FEATS, Input, Utterance
+from espnet_lite.errors import require
+from espnet_lite.text.spec import NO_TONE
 
 KEYWORDS = {FEATS: "ys", "pitch": "ps", "energy": "es", "durations": "ds", "spemb": "spembs", "stft": "extras"}
 
@@ -23,10 +25,25 @@ def collate(
     idim: int,
     inputs: Collection[str],
     load: Callable[[Input], np.ndarray] = Input.load,
+    speakers: Sequence[str] = (),
 ) -> dict[str, Tensor]:
-    """The tokens, with the end token appended, and the named `inputs`."""
+    """The tokens, with the end token appended, any tones, and the named `inputs`.
+
+    `speakers` are the rows of a learnt speaker table, if there is one.
+    """
     ids = [np.append(u.token_ids, idim - 1) for u in utterances]
     batch = {"xs": pad(ids, np.int64), "ilens": torch.tensor([len(row) for row in ids])}
+    if tones := [np.append(u.tones, NO_TONE) for u in utterances if u.tones is not None]:
+        require(
+            len(tones) == len(utterances), "Some utterances of the manifest have tones, and some not. Make it again."
+        )
+        batch["tones"] = pad(tones, np.int64)
+    if speakers:
+        for u in utterances:
+            require(
+                u.speaker in speakers, f"'{u.key}' is by '{u.speaker}', but the model knows only: {', '.join(speakers)}"
+            )
+        batch["sids"] = torch.tensor([speakers.index(u.speaker) for u in utterances])
     for name in inputs:
         values = pad([load(u.inputs[name]) for u in utterances], np.int64 if name == "durations" else np.float32)
         batch[KEYWORDS[name]] = values if name in (FEATS, "stft") else values.flatten(1)

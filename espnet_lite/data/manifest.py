@@ -10,11 +10,11 @@ import numpy as np
 
 from espnet_lite.audio.spec import FeatureSpec
 from espnet_lite.data import pipes
-from espnet_lite.data.archive import is_hdf5, load_array, split_location
-from espnet_lite.data.tables import Locator
+from espnet_lite.data.archive import is_hdf5, load_array
+from espnet_lite.data.tables import Locator, split_location
 from espnet_lite.errors import UserError, raise_all, require
 from espnet_lite.files import PathLike, read_json, write_json
-from espnet_lite.text.spec import TextSpec
+from espnet_lite.text.spec import NO_TONE, TextSpec
 
 FORMAT = 1
 FEATS = "input1"
@@ -49,6 +49,7 @@ class Utterance:
     tokens: str = ""
     speaker: str = ""
     category: str = ""
+    tones: np.ndarray | None = None  # one for each token
 
     @property
     def frames(self) -> int:
@@ -113,6 +114,7 @@ class Manifest:
         for u in self.utterances:
             shapes = sorted((name, source.shape) for name, source in u.inputs.items())
             summary.update(json.dumps([u.key, u.token_ids.tolist(), shapes, u.speaker]).encode())
+            summary.update(b"" if u.tones is None else u.tones.tobytes())
         return summary.hexdigest()[:16]
 
     def require_input(self, name: str, remedy: str) -> None:
@@ -144,8 +146,13 @@ def _parse(key: str, entry: dict[str, Any], locate: Locator) -> tuple[Utterance,
         elif name == "input2":
             name = "durations" if shape[1] == 1 else "stft"
         inputs[name] = Input(locate(item["feat"]), shape, item.get("filetype", "mat"))
-    details = (target.get("text", ""), target.get("token", ""), entry.get("utt2spk", ""), entry.get("category", ""))
-    return Utterance(key, ids, inputs, *details), idim
+    tones = next((np.array(t["tokenid"].split(), np.int32) for t in entry["output"] if t.get("name") == "tones"), None)
+    require(
+        tones is None or (len(tones) == len(ids) and ((tones > 0) & (tones <= NO_TONE)).all()),
+        f"each token needs one tone id from 1 to {NO_TONE}. Make the manifest again.",
+    )
+    speaker, category = str(entry.get("utt2spk", "")), entry.get("category", "")
+    return Utterance(key, ids, inputs, target.get("text", ""), target.get("token", ""), speaker, category, tones), idim
 
 
 def _entry(utterance: Utterance, idim: int) -> dict[str, Any]:
@@ -161,5 +168,9 @@ def _entry(utterance: Utterance, idim: int) -> dict[str, Any]:
         "token": utterance.tokens,
         "tokenid": " ".join(map(str, utterance.token_ids)),
     }
+    outputs = [target]
+    if utterance.tones is not None:
+        shape = [len(utterance.tones), NO_TONE + 1]
+        outputs.append({"name": "tones", "shape": shape, "tokenid": " ".join(map(str, utterance.tones))})
     category = {"category": utterance.category} if utterance.category else {}
-    return {"input": inputs, "output": [target], "utt2spk": utterance.speaker, **category}
+    return {"input": inputs, "output": outputs, "utt2spk": utterance.speaker, **category}

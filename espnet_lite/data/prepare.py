@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from espnet_lite.audio.io import Sound
-from espnet_lite.data.datadir import DataDir, Segment, even_parts
+from espnet_lite.data.datadir import DataDir, Segment
+from espnet_lite.data.holdout import hold_out
 from espnet_lite.data.recordings import Recordings
 from espnet_lite.data.tables import Table
 from espnet_lite.errors import UserError, listing, raise_all, require
@@ -33,9 +34,14 @@ class Clip:
 class Corpus:
     clips: list[Clip] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)  # key -> reason
-    notes: list[str] = field(default_factory=list)
     # Held-out clips come from the end, as in ESPnet1, unless similar clips stand together in the corpus.
     spread_held_out: bool = False
+
+    def __iadd__(self, other: "Corpus") -> "Corpus":
+        self.clips += other.clips
+        self.skipped |= other.skipped
+        self.spread_held_out |= other.spread_held_out
+        return self
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ def prepare(corpus: Corpus, prefix: PathLike, options: PrepareOptions, fs: int) 
     """Write `prefix`{train,dev,eval} and `prefix`report.txt. Returns the lines to show."""
     data = _as_data_dir(corpus.clips)
     clips = {clip.key: clip for clip in corpus.clips}
-    skipped, notes, seconds, dull = dict(corpus.skipped), list(corpus.notes), {}, 0
+    skipped, notes, seconds, dull = dict(corpus.skipped), list[str](), {}, 0
     recordings = Recordings(data.tables["wav.scp"], data.tables.get("segments"))
     for key in recordings.keys():  # noqa: SIM118
         try:
@@ -82,7 +88,9 @@ def prepare(corpus: Corpus, prefix: PathLike, options: PrepareOptions, fs: int) 
     )
     require(len(seconds) >= 3, f"Only {len(seconds)} clips can be used, and 3 are needed. See {report}.")
     data.tables["utt2dur"] = Table({key: f"{length:.3f}" for key, length in seconds.items()})
-    for name, keys in zip(SETS, _hold_out(data.subset(seconds), options, corpus.spread_held_out)):
+    texts = {key: data.tables["text"][key] for key in seconds}
+    sets = hold_out(texts, data.tables["utt2spk"], options.n_dev, options.n_eval, corpus.spread_held_out)
+    for name, keys in zip(SETS, sets):
         data.subset(keys).write(f"{prefix}{name}")
     return [*skips[:10], *(f"note: {note}" for note in notes[-5:]), f"{closing}; see {report}"]
 
@@ -127,21 +135,3 @@ def _inspect(sound: Sound, text: str, options: PrepareOptions) -> list[str]:
     if (clipped := np.mean(np.abs(sound.samples) >= 0.999)) > 0.001:
         notes.append(f"clipped: {clipped:.1%} of its samples are at full scale")
     return notes
-
-
-def _hold_out(data: DataDir, options: PrepareOptions, spread: bool) -> tuple[list[str], list[str], list[str]]:
-    """(train, dev, eval). No held-out text is also trained on, if the corpus has enough texts of its own."""
-    keys = data.utterances
-    dev, evaluation = (max(1, min(wanted, len(keys) // 10)) for wanted in (options.n_dev, options.n_eval))
-    words = {key: " ".join(re.findall(r"\w+", data.tables["text"][key].lower())) for key in keys}
-    texts, counts = np.unique(list(words.values()), return_counts=True)
-    once = set(texts[counts == 1])
-    unique = [key for key in keys if words[key] in once]
-    sentences = [key for key in unique if not spread or 4 <= len(words[key].split()) <= 14]
-    pool = next(found for found in (sentences, unique, keys) if len(found) >= dev + evaluation)
-    if spread:
-        held = [pool[run][-1] for run in even_parts(len(pool), dev + evaluation)]
-        held = [held[index] for index in np.random.default_rng(0).permutation(len(held))]
-    else:
-        held = pool[-dev - evaluation :]
-    return sorted(set(keys) - set(held)), held[:dev], held[dev:]

@@ -1,5 +1,6 @@
 """Kaldi's text tables: one line per key, the key first, sorted bytewise."""
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -47,6 +48,15 @@ def read_scp(path: PathLike) -> Table:
     locate = Locator(path)
     table.update({key: locate(location) for key, location in table.items()})
     return table
+
+
+def split_location(location: str) -> tuple[str, str | None]:
+    """(file, offset or key). File names and keys may both hold colons."""
+    if not os.path.isfile(location):
+        for cut in reversed(range(len(location))):
+            if location[cut] == ":" and os.path.isfile(location[:cut]):
+                return location[:cut], location[cut + 1 :]
+    return location, None
 
 
 class Locator:

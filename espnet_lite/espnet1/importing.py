@@ -6,6 +6,7 @@ from pathlib import Path
 from espnet_lite.audio.spec import FeatureSpec
 from espnet_lite.data import cmvn
 from espnet_lite.data.archive import load_array
+from espnet_lite.data.tables import read_scp
 from espnet_lite.errors import UserError, require
 from espnet_lite.models.description import Description
 from espnet_lite.text.phones import PHONES, without_stress
@@ -63,12 +64,14 @@ def feature_spec(description: Description, settings: FeatureSpec, statistics: Pa
     return spec.with_statistics(mean, std)
 
 
-def speaker_vector(description: Description, location: str | None) -> list[float] | None:
+def with_speakers(description: Description, scp: Path | None) -> Description:
+    """The keys of `scp` become the names of the voice's speakers."""
     size = description.options.get("spk_embed_dim")
-    require(size or not location, "This model takes no speaker vector. Leave --spemb out.")
-    if not size:
-        return None
-    require(location, "This model needs a speaker vector. Pass one as --spemb xvector.ark:OFFSET, from its scp.")
-    vector = load_array(location or "").ravel()
-    require(len(vector) == size, f"{location} has {len(vector)} values, but the model takes {size}.")
-    return vector.tolist()
+    require(size or not scp, "This model takes no speaker vectors. Leave --spembs out.")
+    require(
+        scp or not size, "This model needs speaker vectors. Pass --spembs with an scp of them, one for each speaker."
+    )
+    vectors = {name: load_array(location).ravel().tolist() for name, location in read_scp(scp).items()} if scp else {}
+    for name, vector in vectors.items():
+        require(len(vector) == size, f"{scp}: '{name}' has {len(vector)} values, but the model takes {size}.")
+    return dataclasses.replace(description, options=description.options | {"speaker_vectors": vectors})

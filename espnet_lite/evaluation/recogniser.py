@@ -1,21 +1,27 @@
-"""Error rates by a speech recogniser: wav2vec2, greedy, with no language model."""
+"""Error rates by a speech recogniser: wav2vec2 for English, greedy and with no language model; else Whisper."""
 
 import importlib.util
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 
 from espnet_lite.audio.io import Sound
+from espnet_lite.devices import has_bfloat16
 from espnet_lite.errors import UserError, require
+from espnet_lite.text.mandarin import toneless_pinyin
 
-MODEL = "facebook/wav2vec2-base-960h"
 RATE = 16000
 
 
+def default_model(language: str) -> str:
+    return "facebook/wav2vec2-base-960h" if language == "en" else "openai/whisper-small"
+
+
 class Recogniser:
-    def __init__(self, name: str = MODEL) -> None:
+    def __init__(self, language: str = "en", name: str | None = None) -> None:
         require(
             importlib.util.find_spec("transformers") and importlib.util.find_spec("jiwer"),
             "CER and WER need the recogniser. In the espnet_lite folder, run: pip install '.[asr]'",
@@ -24,28 +30,61 @@ class Recogniser:
 
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
+        self.name, self._language = name or default_model(language), language.partition("-")[0]
         try:
-            self._processor = transformers.Wav2Vec2Processor.from_pretrained(name)
-            self._model = transformers.Wav2Vec2ForCTC.from_pretrained(name, use_safetensors=True)
-        except OSError as error:
+            self._is_whisper = (
+                transformers.AutoConfig.from_pretrained(self.name, trust_remote_code=False).model_type == "whisper"
+            )
+            kind = "Whisper" if self._is_whisper else "Wav2Vec2"
+            self._processor = getattr(transformers, f"{kind}Processor").from_pretrained(self.name)
+            network = transformers.WhisperForConditionalGeneration if self._is_whisper else transformers.Wav2Vec2ForCTC
+            self._model = network.from_pretrained(self.name, use_safetensors=True)
+        except (OSError, ValueError) as error:
             cause = str(error).split("\n")[0]
-            raise UserError(f"CER and WER need the model {name}, which could not be loaded: {cause}") from None
+            raise UserError(f"CER and WER need the model {self.name}, which could not be loaded: {cause}") from None
+        if self._is_whisper:
+            if has_bfloat16(torch.device("cpu")):  # it is large, and pads every clip to 30 s
+                self._model.to(torch.bfloat16)
+            settings = self._model.generation_config
+            require(
+                f"<|{self._language}|>" in getattr(settings, "lang_to_id", {}),
+                f"{self.name} does not know '{language}'.",
+            )
+            # The reference has numbers as words, so Whisper must write them that way too.
+            numerals = [
+                n for token, n in self._processor.tokenizer.get_vocab().items() if re.fullmatch(r"Ġ?[0-9]+", token)
+            ]
+            self._suppressed = sorted({*settings.suppress_tokens, *numerals})
 
     @torch.no_grad()
     def hear(self, sound: Sound) -> str:
         samples = sound.at_rate(RATE)
         samples = np.pad(samples, (0, max(0, RATE // 10 - len(samples))))
-        values = self._processor(samples, sampling_rate=RATE, return_tensors="pt").input_values
-        return plain(self._processor.decode(self._model(values).logits[0].argmax(-1)))
+        values = self._processor(samples, sampling_rate=RATE, return_tensors="pt")
+        if not self._is_whisper:
+            return plain(self._processor.decode(self._model(values.input_values).logits[0].argmax(-1)))
+        most = min(400, 10 + round(15 * sound.seconds))
+        ids = self._model.generate(
+            values.input_features.to(self._model.dtype),
+            language=self._language,
+            task="transcribe",
+            max_new_tokens=most,
+            suppress_tokens=self._suppressed,
+        )
+        return " ".join(self._processor.decode(ids[0], skip_special_tokens=True).split())
 
 
-def plain(text: str) -> str:
-    return " ".join(re.sub(r"[^a-z' ]", " ", text.lower()).split())
+def plain(text: str, language: str = "en") -> str:
+    """What is compared: lower-case words, or for Mandarin the syllables as pinyin without tones."""
+    if language == "zh":
+        return toneless_pinyin(text)
+    letters = unicodedata.normalize("NFC", text.lower()).replace("’", "'")
+    return " ".join("".join(c if c == "'" or unicodedata.category(c)[0] in "LM" else " " for c in letters).split())
 
 
-def error_rates(said: Sequence[str], heard: Sequence[str]) -> tuple[float, float]:
+def error_rates(said: Sequence[str], heard: Sequence[str], language: str = "en") -> tuple[float, float]:
     """CER and WER in percent, pooled over all sentences."""
     import jiwer
 
-    references = [plain(text) for text in said]
-    return 100 * jiwer.cer(references, list(heard)), 100 * jiwer.wer(references, list(heard))
+    references, guesses = ([plain(text, language) for text in texts] for texts in (said, heard))
+    return 100 * jiwer.cer(references, guesses), 100 * jiwer.wer(references, guesses)

@@ -12,7 +12,7 @@ from espnet_lite.data.archive import load_array, load_sound
 from espnet_lite.data.tables import read_scp, read_table, write_table
 from espnet_lite.errors import UserError
 from espnet_lite.evaluation import distortion
-from espnet_lite.evaluation.recogniser import MODEL, Recogniser, error_rates
+from espnet_lite.evaluation.recogniser import Recogniser, error_rates
 from espnet_lite.files import file_name, write_json, write_lines
 from espnet_lite.synthesis.waveforms import Renderer
 from espnet_lite.vocoders.source_filter import SourceFilter
@@ -28,14 +28,14 @@ class Sources:
     vocoder: SourceFilter | None
 
 
-def write_results(sources: Sources, out: Path, recogniser_name: str | None = MODEL) -> tuple[list[str], bool]:
+def write_results(sources: Sources, out: Path, language: str, recogniser_name: str) -> tuple[list[str], bool]:
     """Write RESULTS.md, results.json and heard.txt. Returns the table, and whether it has all that was asked."""
     spec = FeatureSpec.load(sources.features / SPEC_FILE)
     audio, feats, pitch = (read_scp(sources.features / f"{name}.scp") for name in ("audio", "feats", "pitch"))
     words = read_table(sources.words)
     said = {key: words[key] for key in read_table(sources.decoded / "feats.scp")}
     renderer = Renderer(spec, sources.vocoder)
-    recogniser, remark = _recogniser(recogniser_name)
+    recogniser, remark = _recogniser(language, recogniser_name)
 
     def systems(key: str) -> dict[str, Sound]:
         vocoded = renderer.render(load_array(feats[key]), load_array(pitch[key])[:, 0], 0)
@@ -62,13 +62,15 @@ def write_results(sources: Sources, out: Path, recogniser_name: str | None = MOD
         if len(cents):
             scores[name]["pitch"] = float(np.sqrt(np.mean(cents**2)))
         if name in heard:
-            scores[name]["cer"], scores[name]["wer"] = error_rates(list(said.values()), list(heard[name].values()))
+            scores[name]["cer"], scores[name]["wer"] = error_rates(
+                list(said.values()), list(heard[name].values()), language
+            )
     if heard:
         write_table(out / "heard.txt", heard["synthesis"])
     lines = [*_table(scores), "", f"{len(said)} held-out utterances. {remark}"]
     write_json(out / "results.json", scores)
     write_lines(out / "RESULTS.md", ["# Results", "", *lines, "", _METHOD])
-    return lines, bool(recogniser or not recogniser_name)
+    return lines, bool(recogniser or recogniser_name == "none")
 
 
 _METHOD = (
@@ -77,11 +79,12 @@ _METHOD = (
 )
 
 
-def _recogniser(name: str | None) -> tuple[Recogniser | None, str]:
-    if not name:
+def _recogniser(language: str, name: str) -> tuple[Recogniser | None, str]:
+    if name == "none":
         return None, "The recogniser was turned off."
     try:
-        return Recogniser(name), f"CER and WER are by {name}; heard.txt has what it made of the synthesis."
+        recogniser, units = Recogniser(language, name), ", on toneless pinyin" * (language == "zh")
+        return recogniser, f"CER and WER are by {recogniser.name}{units}; heard.txt has what it made of the synthesis."
     except UserError as error:
         return None, str(error)
 

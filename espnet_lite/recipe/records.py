@@ -1,11 +1,12 @@
 """Stage records: what a step was made from, so that a rerun can skip it or say why it does not."""
 
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from espnet_lite.data.tables import read_scp
+from espnet_lite.data.tables import read_scp, split_location
 from espnet_lite.errors import UserError, differences, require
 from espnet_lite.files import read_json, write_json
 
@@ -13,12 +14,13 @@ FORMAT = 1
 
 
 def _files(path: Path) -> list[Path]:
-    """A file, or all under a folder but logs and hidden files. With a wav.scp come the files that it names."""
+    """A file, or all under a folder but logs and hidden files. With an scp come the files that it names."""
     if path.is_dir():
         found = (p for p in sorted(path.rglob("*")) if p.is_file())
         return [p for p in found if not any(part[0] == "." or part == "log" for part in p.relative_to(path).parts)]
-    if path.name == "wav.scp":
-        return [path, *(Path(location) for location in read_scp(path).values() if Path(location).is_file())]
+    if path.suffix == ".scp":
+        named = dict.fromkeys(Path(split_location(location)[0]) for location in read_scp(path).values())
+        return [path, *(file for file in named if os.path.isfile(file))]
     return [path]
 
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,15 +14,14 @@ from torch import Tensor
 
 from espnet_lite import devices
 from espnet_lite.data.archive import write_archive
-from espnet_lite.data.collate import collate
 from espnet_lite.data.manifest import FEATS, Input, Manifest, Utterance
 from espnet_lite.data.tables import read_table, write_table
 from espnet_lite.errors import UserError, require
+from espnet_lite.layers import focus
 from espnet_lite.models.description import Description
 from espnet_lite.models.structures import InferenceOptions
 from espnet_lite.options import Options, option
-from espnet_lite.synthesis import attention
-from espnet_lite.synthesis.decode import DecodeOptions, generations, text_inputs
+from espnet_lite.synthesis.decode import Collator, DecodeOptions, generations, text_collator
 from espnet_lite.synthesis.generate import text_seed
 
 HEAD_CHOICE_UTTERANCES = 50
@@ -99,34 +98,30 @@ class Teacher:
         return dataclasses.replace(source, utterances=utterances, durations_digest=digest.hexdigest()[:16]), skipped
 
     def _distil(self, source: Manifest) -> Iterator[tuple[str, Lesson]]:
-        inputs = text_inputs(self.description, source)
-        for key, made in generations(self.model, source.utterances, source.idim, inputs, self.decoding, self.inference):
+        collator = text_collator(self.description, source)
+        for key, made in generations(self.model, source.utterances, collator, self.decoding, self.inference):
             if made.attention is None:
                 raise UserError(_NO_ATTENTION)
-            matrix, feats = attention.sharpest(made.attention), made.feats if made.mel is None else made.mel
-            durations = attention.frame_counts(matrix, self.model.reduction_factor, len(feats))
-            yield key, Lesson(durations, float(attention.focus_rates(matrix)), feats, made.problem)
+            matrix, feats = focus.sharpest(made.attention), made.feats if made.mel is None else made.mel
+            durations = focus.frame_counts(matrix, self.model.reduction_factor, len(feats))
+            yield key, Lesson(durations, float(focus.focus_rates(matrix)), feats, made.problem)
 
     def _force(self, source: Manifest) -> Iterator[tuple[str, Lesson]]:
-        source.require_input(FEATS, "Teacher forcing needs the recordings' features.")
+        collator = text_collator(self.description, source, FEATS)
         if self._head is None:
             sample = source.utterances[:: 1 + len(source.utterances) // HEAD_CHOICE_UTTERANCES]
             self._head = int(
-                torch.stack([attention.focus_rates(self._heads(u, source)) for u in sample]).mean(0).argmax()
+                torch.stack([focus.focus_rates(self._heads(u, collator)) for u in sample]).mean(0).argmax()
             )
         for utterance in source.utterances:
-            matrix = self._heads(utterance, source)[self._head]
-            durations = attention.frame_counts(matrix, self.model.reduction_factor, utterance.frames)
-            yield utterance.key, Lesson(durations, float(attention.focus_rates(matrix)))
+            matrix = self._heads(utterance, collator)[self._head]
+            durations = focus.frame_counts(matrix, self.model.reduction_factor, utterance.frames)
+            yield utterance.key, Lesson(durations, float(focus.focus_rates(matrix)))
 
-    def _heads(self, utterance: Utterance, source: Manifest) -> Tensor:
+    def _heads(self, utterance: Utterance, collator: Collator) -> Tensor:
         """(candidates, steps, T). One utterance at a time, so that no step is padding and its draws are its own."""
         device = next(self.model.parameters()).device
-        inputs: Sequence[str] = [
-            FEATS,
-            *text_inputs(self.description, dataclasses.replace(source, utterances=[utterance])),
-        ]
-        batch = {name: value.to(device) for name, value in collate([utterance], source.idim, inputs).items()}
+        batch = {name: value.to(device) for name, value in collator([utterance]).items()}
         try:
             with torch.no_grad(), devices.seeded(text_seed(self.decoding.seed, batch["xs"][0]), device):
                 found = self.model.calculate_all_attentions(**batch)

@@ -1,13 +1,14 @@
 """Decoding a manifest to archives of features."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from espnet_lite import devices
 from espnet_lite.audio.spec import SPEC_FILE
@@ -18,13 +19,14 @@ from espnet_lite.data.manifest import Manifest, Utterance
 from espnet_lite.data.tables import write_table
 from espnet_lite.errors import require
 from espnet_lite.files import PathLike, file_name
+from espnet_lite.layers import focus
 from espnet_lite.models.description import Description, load_model
 from espnet_lite.models.structures import Generation, InferenceOptions
 from espnet_lite.options import Options, option
-from espnet_lite.synthesis import attention
 from espnet_lite.synthesis.generate import generate
 
 logger = logging.getLogger(__name__)
+Collator = Callable[[Sequence[Utterance]], dict[str, Tensor]]
 SORTED_BATCHES = 16  # this many batches are sorted by length together, and then written in the manifest's order
 
 
@@ -60,13 +62,13 @@ def decode(
     manifest = Manifest.read(json, may_be_empty=True)  # a part of a split may be
     model, description = load_model(checkpoint, options.model_conf, options.model_module)
     manifest.require_fit(description.idim, description.text, description.source)
-    inputs = text_inputs(description, manifest)
+    collator = text_collator(description, manifest)
     utterances = manifest.utterances[even_parts(len(manifest.utterances), options.nj)[options.job - 1]]
 
     problems = {}
     with ExitStack() as stack:
         writers: dict[str, Write] = {"feats": stack.enter_context(write_archive(out, options.filetype))}
-        found = generations(model.to(device), utterances, manifest.idim, inputs, options, inference)
+        found = generations(model.to(device), utterances, collator, options, inference)
         for number, (key, made) in enumerate(found):
             for name, array in _outputs(made, options).items():
                 if name not in writers:
@@ -87,19 +89,18 @@ def decode(
     return problems
 
 
-def text_inputs(description: Description, manifest: Manifest) -> list[str]:
-    """What the model needs of the manifest, apart from the tokens."""
-    if not description.options.get("spk_embed_dim"):
-        return []
-    manifest.require_input("spemb", "The model was trained with speaker vectors; add them to the manifest.")
-    return ["spemb"]
+def text_collator(description: Description, manifest: Manifest, *more: str) -> Collator:
+    """Makes batches of what the model needs for synthesis, and of the inputs `more`."""
+    inputs = [*more, *["spemb"] * bool(description.options.get("spk_embed_dim"))]
+    for name in inputs:
+        manifest.require_input(name, "The model needs it; add it to the manifest.")
+    return lambda utterances: collate(utterances, manifest.idim, inputs, speakers=description.speakers)
 
 
 def generations(
     model: Any,
     utterances: Sequence[Utterance],
-    idim: int,
-    inputs: list[str],
+    collator: Collator,
     options: DecodeOptions,
     inference: InferenceOptions,
 ) -> Iterator[tuple[str, Generation]]:
@@ -110,19 +111,19 @@ def generations(
         made: dict[str, Generation] = {}
         for first in range(0, len(window), size):
             batch = by_length[first : first + size]
-            results = generate(model, collate(batch, idim, inputs), inference, options.seed)
+            results = generate(model, collator(batch), inference, options.seed)
             made |= {u.key: result for u, result in zip(batch, results)}
         yield from ((u.key, made[u.key]) for u in window)
 
 
 def _focus_rate(made: Generation) -> float:
-    return 1.0 if made.attention is None else float(attention.focus_rates(made.attention).max())
+    return 1.0 if made.attention is None else float(focus.focus_rates(made.attention).max())
 
 
 def _outputs(made: Generation, options: DecodeOptions) -> dict[str, np.ndarray]:
     durations = made.durations
     if durations is None and options.save_durations and made.attention is not None:
-        durations = attention.step_counts(attention.sharpest(made.attention))
+        durations = focus.step_counts(focus.sharpest(made.attention))
     tensors = {"feats": made.feats, "pitch": made.pitch, "durations": durations}
     arrays = {name: t.float().cpu().numpy().reshape(len(t), -1) for name, t in tensors.items() if t is not None}
     return arrays | ({"focus_rates": np.array([[_focus_rate(made)]])} if options.save_focus_rates else {})

@@ -31,7 +31,10 @@ def generate(model: Any, keywords: Mapping[str, Tensor], options: InferenceOptio
     for row, text in enumerate(texts):
         with devices.seeded(seeds[row], device):
             spemb = None if batch.spembs is None else batch.spembs[row]
-            feats, stop_probs, attention = model.inference(text, argparse.Namespace(**options.as_dict()), spemb=spemb)
+            more = {"tones": batch.tones[row, : len(text)]} if batch.tones is not None else {}
+            more |= {"sids": batch.sids[row]} if batch.sids is not None else {}
+            settings = argparse.Namespace(**options.as_dict())
+            feats, stop_probs, attention = model.inference(text, settings, spemb=spemb, **more)
         never_stopped = stop_probs is not None and bool(stop_probs.max() < options.threshold)
         problem = f"reached its length limit of {len(feats)} frames" if never_stopped else None
         results.append(Generation(feats, stop_probs, attention, problem=problem))

@@ -28,7 +28,6 @@ class Parts:
     inference: InferenceOptions
     vocoder: SourceFilter | None
     griffin_lim_iters: int = 64
-    speaker_vector: list[float] | None = None
 
 
 def save_voice(folder: PathLike, parts: Parts) -> None:
@@ -43,6 +42,7 @@ def save_voice(folder: PathLike, parts: Parts) -> None:
         parts.features.require_same(parts.vocoder.spec, "The model and the vocoder")
     # Only what builds the model is kept, and so none of the training run's paths.
     kept = {*own_defaults(type(parts.model).add_arguments), "model_module", "spk_embed_dim", "spc_dim"}
+    kept |= {"speakers", "speaker_vectors"}
     options = {name: value for name, value in parts.description.options.items() if name in kept - {"pretrained_model"}}
     content = {
         "format": FORMAT,
@@ -51,7 +51,6 @@ def save_voice(folder: PathLike, parts: Parts) -> None:
         "features": parts.features.as_dict(),
         "inference": parts.inference.as_dict(),
         "vocoder": storage.describe(parts.vocoder) if parts.vocoder else None,
-        "speaker_vector": parts.speaker_vector,
         "griffin_lim_iters": parts.griffin_lim_iters,
     }
     with atomic_folder(target) as partial:
@@ -79,6 +78,4 @@ def load_voice(folder: PathLike, model_module: str | type | None = None) -> Part
         raise UserError(f"{path} is incomplete ({error!r}). Copy or pack the voice again.") from None
     model = description.build(model_module)
     model.load_pretrained_model(Path(folder, WEIGHTS))
-    return Parts(
-        model.eval(), description, text, features, inference, vocoder, iterations, content.get("speaker_vector")
-    )
+    return Parts(model.eval(), description, text, features, inference, vocoder, iterations)

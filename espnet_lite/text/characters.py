@@ -24,6 +24,11 @@ def clean(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).translate(_PLAIN).split())
 
 
+def plain_marks(text: str) -> str:
+    """Other scripts' full stops, commas and question marks as ASCII."""
+    return text.translate(str.maketrans("。।۔։、，،؟？！；：", "....,,,??!;:"))
+
+
 def plain_letters(character: str) -> str | None:
     """The ASCII behind a letter or digit such as é, ß or ², or None if there is none."""
     parts = unicodedata.normalize("NFKD", character).translate(_PLAIN)

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from espnet_lite.text.frontend import Frontend, Word
+from espnet_lite.text.english import EnglishFrontend
+from espnet_lite.text.frontend import Word
 from espnet_lite.text.phones import without_stress
-from espnet_lite.text.spec import SPACE, TextSpec
+from espnet_lite.text.spec import SPACE
 
 
-class Espnet1Frontend(Frontend):
+class Espnet1Frontend(EnglishFrontend):
     """Nothing comes before the first word. Marks are tokens as written, and so is the case of a letter."""
 
     def layout(self, words: Sequence[Word]) -> tuple[list[str], list[tuple[int, int]]]:
@@ -35,7 +36,3 @@ class Espnet1Frontend(Frontend):
         if (clause := re.search("[;:]", marks)) and clause[0] in self.spec.ids and not re.search("[.?!]", marks):
             return clause[0]
         return super().gap(marks)
-
-
-def frontend_for(spec: TextSpec, *, skip_unknown: bool = False) -> Frontend:
-    return (Espnet1Frontend if spec.front_end == "espnet1" else Frontend)(spec, skip_unknown=skip_unknown)

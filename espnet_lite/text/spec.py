@@ -1,5 +1,6 @@
 """The settings that give token ids their meaning, and the dictionary file."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,11 +9,13 @@ from typing import Self
 from espnet_lite.errors import UserError, differences, listing, require
 from espnet_lite.files import PathLike, read_json, read_lines, write_json, write_lines
 from espnet_lite.options import Options, option
-from espnet_lite.text.phones import PHONES, traits
+from espnet_lite.text import phones, pinyin
+from espnet_lite.text.espeak import STRESS_MARKS
 
 SPEC_FILE = "text.json"
 UNKNOWN, SPACE = "<unk>", "<space>"
 GAPS = (SPACE, ",", ".", "?", "!")  # one stands before the first word and after each; any may be a pause
+NO_TONE = 6  # of gaps and the end token. Tones 1 to 5 are their own ids, and 0 is padding
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,38 @@ class TextSpec(Options):
     """
 
     trans_type: str = option("phn", "phones, characters or subwords", choices=("phn", "char", "bpe"))
-    language: str = "en"
+    language: str = option("en", "en, zh, or another language's code")
+    espeak_version: str | None = None  # of the program that gave the phones
     front_end: str = "espnet_lite"  # or "espnet1", for an imported voice
     tokens: list[str] = field(default_factory=list)
     lexicon: dict[str, list[str]] = field(default_factory=dict)  # the user's words
     subwords: str | None = None  # a sentencepiece model, as base64
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(
+            re.fullmatch(r"[a-z]{2,3}(-[a-z0-9]+)*", self.language),
+            f"'{self.language}' is no language code, such as en or it.",
+        )
+        require(self.language != "zh" or self.trans_type == "phn", "Mandarin is read as phones. Use --trans-type phn.")
+
+    @property
+    def n_tones(self) -> int | None:
+        return NO_TONE + 1 if self.language == "zh" else None
+
+    @property
+    def all_phones(self) -> frozenset[str]:
+        """The language's whole phone set, where we know it."""
+        known = {"en": phones.PHONES, "zh": pinyin.PHONES}
+        return known.get(self.language, frozenset()) if self.trans_type == "phn" else frozenset()
+
+    def sounds(self, token: str) -> list[str]:
+        """What the aligner listens for in a token: its phone without stress, or its letters."""
+        if token in GAPS or self.trans_type != "phn":
+            return [] if token in GAPS else list(token)
+        if self.language == "en":
+            return [token if token == "AH0" else phones.without_stress(token)]  # the schwa is a sound of its own
+        return [token.lstrip(STRESS_MARKS)]
 
     @property
     def idim(self) -> int:
@@ -46,15 +76,18 @@ class TextSpec(Options):
     def _traits(self, token: str) -> list[str]:
         if token in GAPS:
             return [token, "gap", *["pause"] * (token != SPACE), *["end"] * (token in ".?!")]
-        if self.trans_type == "phn" and token in PHONES:
-            return traits(token)
+        if token in self.all_phones:
+            return (phones if self.language == "en" else pinyin).traits(token)
+        if self.trans_type == "phn" and token != UNKNOWN:  # IPA: the phone, and each sign in it
+            return sorted({f"phone {token.lstrip(STRESS_MARKS)}", *token})
         if self.trans_type == "bpe" and token != UNKNOWN:
             return [f"piece {token}", f"first {token[0]}", f"last {token[-1]}"]
         return [token]
 
     def require_same(self, other: "TextSpec", parts: str) -> None:
         """Refuse to join two `parts` whose ids mean different things. Their lexicons may differ."""
-        if lines := differences(self.as_dict() | {"lexicon": None}, other.as_dict() | {"lexicon": None}):
+        aside = {"lexicon": None, "espeak_version": None}
+        if lines := differences(self.as_dict() | aside, other.as_dict() | aside):
             raise UserError(f"{parts} have different tokens. Make both from one dictionary.{listing(lines)}")
 
     def save(self, path: PathLike) -> None:

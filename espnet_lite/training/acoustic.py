@@ -25,7 +25,7 @@ from espnet_lite.models import registry
 from espnet_lite.models.description import Description
 from espnet_lite.options import Options, option, own_defaults
 from espnet_lite.training.options import OptimiserOptions, RunOptions
-from espnet_lite.training.statistics import data_options
+from espnet_lite.training.statistics import data_options, speaker_vectors
 from espnet_lite.training.trainer import Task, Tensors, Trainer
 
 
@@ -34,6 +34,9 @@ class AcousticOptions(Options):
     """Inputs and starting weights."""
 
     use_speaker_embedding: bool = option(False, "give the model the manifest's speaker vectors")
+    use_speaker_table: bool | None = option(
+        None, "learn a vector for each speaker of utt2spk; none is yes for a recipe's manifest with several"
+    )
     use_second_target: bool = option(False, "give the model the manifest's STFT target")
     enc_init: str | None = option(None, "checkpoint to take --enc-init-mods from")
     enc_init_mods: str = option("enc.", "comma-separated beginnings of weight names")
@@ -46,6 +49,7 @@ class AcousticOptions(Options):
 class ManifestBatches:
     manifest: Manifest
     inputs: list[str]
+    speakers: list[str]
     options: BatchOptions
     seed: int
     read: Callable[[Input], np.ndarray]
@@ -57,7 +61,7 @@ class ManifestBatches:
     def load(self, planned: Sequence[Utterance]) -> Tensors:
         # Longest text first, which models written for ESPnet1 count on.
         ordered = sorted(planned, key=lambda u: -len(u.token_ids))
-        batch = collate(ordered, self.manifest.idim, self.inputs, self.read)
+        batch = collate(ordered, self.manifest.idim, self.inputs, self.read, self.speakers)
         if self.transform:
             for frames, length in zip(batch["ys"].numpy(), batch["olens"]):
                 frames[:length] = self.transform(frames[:length])
@@ -77,21 +81,24 @@ def train_acoustic(args: argparse.Namespace) -> None:
     inputs = _inputs(train, valid, acoustic)
     model_class = registry.model_class(args.model_module)
     defaults = own_defaults(model_class.add_arguments)
-    description = _describe(args, train, inputs, defaults)
+    speakers = _table_speakers(train, acoustic)
+    description = _describe(args, train, inputs, speakers, defaults)
 
     random.seed(optimising.seed)
     np.random.seed(optimising.seed)
     torch.manual_seed(optimising.seed)
     model = model_class(description.idim, description.odim, argparse.Namespace(**description.options))
     _start_from(model, acoustic)
-    width = description.options.get("adim")
-    require(width or optimising.opt != "noam", "--opt noam needs a model with the option adim. Use --opt adam.")
+    width = description.options.get("adim") or description.options.get("d_encoder")
+    require(
+        width or optimising.opt != "noam", "--opt noam needs a model with the option adim or d_encoder. Use --opt adam."
+    )
 
     read = cache(Input.load) if args.keep_all_data_on_mem else Input.load
     transform = read_transform(args.preprocess_conf) if args.preprocess_conf else None
-    training = ManifestBatches(train, inputs, batching, optimising.seed, read, transform)
+    training = ManifestBatches(train, inputs, speakers, batching, optimising.seed, read, transform)
     validation = ManifestBatches(
-        valid, inputs, dataclasses.replace(batching, sortagrad=0), optimising.seed, read, transform
+        valid, inputs, speakers, dataclasses.replace(batching, sortagrad=0), optimising.seed, read, transform
     )
     settings = {name: description.options[name] for name in defaults if name != "pretrained_model"}
     settings |= batching.as_dict() | {"freeze_mods": acoustic.freeze_mods, "training data": train.digest()}
@@ -137,9 +144,20 @@ def _inputs(train: Manifest, valid: Manifest, options: AcousticOptions) -> list[
     return names
 
 
-def _describe(args: argparse.Namespace, train: Manifest, inputs: list[str], defaults: dict[str, Any]) -> Description:
+def _table_speakers(train: Manifest, options: AcousticOptions) -> list[str]:
+    """The rows of the speaker table. ESPnet1 made no use of utt2spk, so its manifests get none unasked."""
+    names = sorted({utterance.speaker for utterance in train.utterances})
+    by_default = len(names) > 1 and train.text is not None and not options.use_speaker_embedding
+    return names if (by_default if options.use_speaker_table is None else options.use_speaker_table) else []
+
+
+def _describe(
+    args: argparse.Namespace, train: Manifest, inputs: list[str], speakers: list[str], defaults: dict[str, Any]
+) -> Description:
     first, options = train.utterances[0].inputs, dict(vars(args))
-    options |= data_options(train, {name for name, value in defaults.items() if options[name] == value})
+    options |= data_options(train, {name for name, value in defaults.items() if options[name] == value}, speakers)
+    options["speakers"] = speakers
+    options["speaker_vectors"] = speaker_vectors(train) if "spemb" in inputs else {}
     options["spk_embed_dim"] = first["spemb"].shape[0] if "spemb" in inputs else None
     options["spc_dim"] = first["stft"].shape[1] if "stft" in inputs else None
     options |= {"specs": train.specs(), "version": __version__}

@@ -1,26 +1,50 @@
 """Model options that follow from the training data."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from espnet_lite.data.manifest import Manifest
+from espnet_lite.data.manifest import Manifest, Utterance
 
 MOST_UTTERANCES = 20_000  # spread evenly over a larger corpus
 _NAMES = {"pitch": ("p_min", "p_max", "f0_mean", "f0_std"), "energy": ("e_min", "e_max", "e_mean", "e_std")}
 
 
-def data_options(manifest: Manifest, wanted: set[str]) -> dict[str, Any]:
+def data_options(manifest: Manifest, wanted: set[str], speakers: Sequence[str]) -> dict[str, Any]:
     """Those of the `wanted` options that the data can give."""
     found: dict[str, Any] = {}
     if manifest.text:
         found["token_traits"] = manifest.text.token_traits()
+        found["n_tones"] = manifest.text.n_tones
+    if speakers:
+        found["n_speakers"] = len(speakers)
+        if "speaker_f0" in wanted and "pitch" in manifest.utterances[0].inputs:
+            rows = (
+                _describe([u for u in manifest.utterances if u.speaker == name][:200], "pitch") for name in speakers
+            )
+            found["speaker_f0"] = [row[2:] or [150.0, 30.0] for row in rows]  # a whisperer's are never used
     sample = manifest.utterances[:: 1 + len(manifest.utterances) // MOST_UTTERANCES]
     for stream, names in _NAMES.items():
         if wanted.intersection(names) and all(stream in u.inputs for u in sample):
-            values = np.concatenate([u.inputs[stream].load().ravel() for u in sample]).astype(np.float64)
-            values = values[np.isfinite(values) & (values > 0)]
-            if len(values):  # whispered speech has no pitch
-                numbers = values.min(), values.max(), values.mean(), max(values.std(), 0.01 * values.mean())
-                found |= {name: float(f"{number:.6g}") for name, number in zip(names, numbers)}
+            found |= dict(zip(names, _describe(sample, stream)))
     return {name: value for name, value in found.items() if name in wanted}
+
+
+def speaker_vectors(manifest: Manifest) -> dict[str, list[float]]:
+    """Each speaker's mean direction, for synthesis."""
+    sums: dict[str, Any] = {}
+    for utterance in manifest.utterances:
+        vector = utterance.inputs["spemb"].load().astype(np.float64)
+        sums[utterance.speaker] = sums.get(utterance.speaker, 0) + vector / (np.linalg.norm(vector) or 1)
+    return {name: (total / (np.linalg.norm(total) or 1)).round(6).tolist() for name, total in sorted(sums.items())}
+
+
+def _describe(utterances: Sequence[Utterance], stream: str) -> list[float]:
+    """Minimum, maximum, mean and deviation of the values above zero; nothing for whispered speech's pitch."""
+    values = np.concatenate([u.inputs[stream].load().ravel() for u in utterances]).astype(np.float64)
+    values = values[np.isfinite(values) & (values > 0)]
+    if not len(values):
+        return []
+    numbers = values.min(), values.max(), values.mean(), max(values.std(), 0.01 * values.mean())
+    return [float(f"{number:.6g}") for number in numbers]

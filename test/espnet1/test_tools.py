@@ -10,7 +10,7 @@ from support import ROOT, command, run_recipe, write_toy_corpus
 
 from espnet_lite import Voice
 from espnet_lite.bin.espnet1 import TOOLS
-from espnet_lite.text.espnet1 import frontend_for
+from espnet_lite.text.languages import frontend_for
 from espnet_lite.text.spec import TextSpec, token_list
 
 

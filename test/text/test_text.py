@@ -7,7 +7,8 @@ import pytest
 from support import shared
 
 from espnet_lite import UserError
-from espnet_lite.text.frontend import Frontend, tokens_of
+from espnet_lite.text.frontend import tokens_of
+from espnet_lite.text.languages import frontend_for
 from espnet_lite.text.lexicon import pronounce, read_lexicon
 from espnet_lite.text.phones import PHONES
 from espnet_lite.text.spec import GAPS, TextSpec, token_list
@@ -15,7 +16,7 @@ from espnet_lite.text.subwords import train_subwords
 
 
 def spoken(text):
-    sentences = Frontend(TextSpec()).sentences(text)
+    sentences = frontend_for(TextSpec()).sentences(text)
     return " | ".join(" ".join(w.text + w.gap.replace("<space>", "") for w in words) for words in sentences)
 
 
@@ -53,13 +54,13 @@ def test_english_is_read_as_a_person_would(written, said):
 def test_numbers_are_mostly_read_as_in_ljspeech():
     rows = [line.split("|") for line in shared("data/ljspeech/metadata_full.csv").read_text().splitlines()]
     rows = [row for row in rows if any(map(str.isdigit, row[1]))][::30]
-    frontend = Frontend(TextSpec(trans_type="char"))
+    frontend = frontend_for(TextSpec(trans_type="char"))
     ours, theirs = ([" ".join(w.text for w in frontend.read(row[n])) for row in rows] for n in (1, 2))
     assert jiwer.wer(theirs, ours) < 0.05
 
 
 def test_any_ascii_gives_only_known_tokens():
-    generator, frontend = random.Random(0), Frontend(TextSpec())
+    generator, frontend = random.Random(0), frontend_for(TextSpec())
     for _ in range(60):
         text = "".join(generator.choices("aAbzIX_ 019.,'\"-/$%@#()*:;?", k=generator.randint(1, 12)))
         words = frontend.read(text)
@@ -82,12 +83,12 @@ def test_pronunciations(word, phones, guessed):
 
 
 def test_the_letter_a_is_not_the_article():
-    assert [w.tokens for w in Frontend(TextSpec()).read("A plan A")][::2] == [("AH0",), ("EY1",)]
+    assert [w.tokens for w in frontend_for(TextSpec()).read("A plan A")][::2] == [("AH0",), ("EY1",)]
 
 
 def test_a_user_lexicon_wins_even_over_spelling(tmp_path):
     (tmp_path / "lexicon").write_text("# mine\nSQL s iy1 k w ah0 l\n")
-    words = Frontend(TextSpec(lexicon=read_lexicon(tmp_path / "lexicon"))).read("SQL's")
+    words = frontend_for(TextSpec(lexicon=read_lexicon(tmp_path / "lexicon"))).read("SQL's")
     assert " ".join(words[0].tokens) == "S IY1 K W AH0 L Z"
     (tmp_path / "lexicon").write_text("fine F AY1 N\ncat K AE T\nlonely\n")
     with pytest.raises(UserError, match=r"(?s)lexicon:2: 'AE'.*lexicon:3"):
@@ -96,22 +97,22 @@ def test_a_user_lexicon_wins_even_over_spelling(tmp_path):
 
 def test_subwords_spell_the_word_and_fall_back_to_letters():
     spec = TextSpec(trans_type="bpe", subwords=train_subwords(["the", "then", "other", "hen"] * 9, 12))
-    assert len(Frontend(spec).read("the")[0].tokens) == 1
+    assert len(frontend_for(spec).read("the")[0].tokens) == 1
     letters_only = dataclasses.replace(spec, tokens=token_list([*"the", "<space>"]))
-    assert tokens_of(Frontend(letters_only).read("The!")) == ["<space>", "t", "h", "e", "<space>"]
+    assert tokens_of(frontend_for(letters_only).read("The!")) == ["<space>", "t", "h", "e", "<space>"]
 
 
 def test_unknown_letters_stop_unless_skipped():
     with pytest.raises(UserError, match=r"'ж' \(U\+0436\) at position 4"):
-        Frontend(TextSpec()).read("ab ж")
-    frontend = Frontend(TextSpec(), skip_unknown=True)
+        frontend_for(TextSpec()).read("ab ж")
+    frontend = frontend_for(TextSpec(), skip_unknown=True)
     assert [w.text for w in frontend.read("go ж 🙂 é")] == ["go", "e"]
     assert frontend.remarks.warnings() == ["Read é as e", "Not spoken: ж 🙂"]
     with pytest.raises(UserError, match="'z' in 'az'"):
-        Frontend(TextSpec(trans_type="char", tokens=token_list(["a", "<space>"]))).read("az")
+        frontend_for(TextSpec(trans_type="char", tokens=token_list(["a", "<space>"]))).read("az")
 
 
 @pytest.mark.parametrize(("text", "message"), [("a\x07", "control character"), ("a" * 101, "limit of 100")])
 def test_refusals(text, message):
     with pytest.raises(UserError, match=message):
-        Frontend(TextSpec()).read(text)
+        frontend_for(TextSpec()).read(text)

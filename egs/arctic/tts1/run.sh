@@ -5,11 +5,11 @@ set -euo pipefail
 . "$(dirname "$0")/../../../utils/tts_options.sh"
 
 corpus=arctic
-spk=slt # the speaker: slt, bdl, clb, rms, ...
+spk=slt # one speaker or several, such as "slt bdl"
 fs=16000
 parse_recipe_options "$@"
-[[ ${spk} =~ ^[a-z]+$ ]] || fail "--spk takes the name of one speaker, such as slt."
-part=${spk}
+[ -n "${spk// /}" ] || fail "--spk needs a speaker, such as slt."
+parts=${spk}
 variant=${spk}
 
 # shellcheck source=../../../utils/tts.sh

@@ -4,4 +4,4 @@ Each module has `folder`, `download` and `read`, all taking the root that holds 
 a speaker, a language or a subset.
 """
 
-CORPORA = ("arctic", "asterisk", "ljspeech")
+CORPORA = ("aishell3", "arctic", "asterisk", "csmsc", "libritts", "ljspeech", "vctk")

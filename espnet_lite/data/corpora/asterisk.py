@@ -1,4 +1,4 @@
-"""The Asterisk telephone prompts, read in US English by Allison Smith (CC BY-SA 3.0)."""
+"""The Asterisk telephone prompts (CC BY-SA 3.0, or CC BY 3.0), read in US English by Allison Smith."""
 
 import dataclasses
 import gzip
@@ -14,7 +14,7 @@ from espnet_lite.data.corpora.pairing import pair
 from espnet_lite.data.datadir import Segment
 from espnet_lite.data.prepare import Clip, Corpus
 from espnet_lite.data.tables import Table
-from espnet_lite.errors import raise_all
+from espnet_lite.errors import raise_all, require
 from espnet_lite.files import atomic_folder, read_lines
 
 logger = logging.getLogger(__name__)
@@ -32,6 +32,14 @@ _AS_SPOKEN = {
     "H.323": "H three two three",
     "DAHDI": "dah dee",
     "IAX": "eeks",
+}
+_TONES = ("beep", "beeperr", "confbridge-join", "confbridge-leave", "tt-monkeys")  # some transcripts describe them
+_LOST_ACCENTS = {"sar?": "sarà", "pu?": "può", "cos?": "così", "pi?": "più"}
+# The telephone's keys: 0 to 9, * and #.
+_KEYS = {
+    "es": "cero uno dos tres cuatro cinco seis siete ocho nueve asterisco numero",
+    "fr": "zéro un deux trois quatre cinq six sept huit neuf étoile dièse",
+    "it": "zero uno due tre quattro cinque sei sette otto nove asterisco cancelletto",
 }
 # Seconds at which the long prompts pass from one sentence to the next, as found by our aligner.
 _SENTENCE_BREAKS: dict[str, tuple[float, ...]] = {
@@ -57,6 +65,7 @@ def folder(root: Path, part: str) -> Path:
 
 def download(root: Path, part: str) -> None:
     """Either source gives the upstream layout: the audio beside core-sounds-<language>.txt."""
+    require(part in ("en", *_KEYS), f"The recipe has the prompts in en, {', '.join(_KEYS)}; not in '{part}'.")
     if shutil.which("apt-get") and shutil.which("dpkg-deb"):
         try:
             _from_debian(folder(root, part), part)
@@ -103,26 +112,42 @@ def _from_debian(target: Path, language: str) -> None:
 
 
 def read(root: Path, part: str) -> Corpus:
-    rows, problems = Table(path=folder(root, part) / f"core-sounds-{part}.txt"), []
-    for number, line in read_lines(rows.path):
+    """`part` is the language."""
+    rows, problems, doubled = Table(path=folder(root, part) / f"core-sounds-{part}.txt"), [], set()
+    # One line of the Italian transcript runs on into the next.
+    lines = [(n, row) for n, line in read_lines(rows.path) for row in re.split(r" (?=vm-[a-z-]+: )", line)]
+    for number, line in lines:
         name, colon, text = line.partition(":")
         if line.startswith(";"):
             continue
-        if colon:
-            problems += rows.add(name.strip(), _spoken(text), number)
-        else:
+        if not colon:
             problems.append(f"{rows.path}:{number}: write this line as 'id: text'.")
+        elif rows.add(name.strip(), _spoken(text, part), number):
+            doubled.add(_key(name.strip()))  # the published transcripts have a few
     raise_all(problems)
-    corpus = pair(rows, folder(root, part), "allison", lambda name: name.replace("/", "_"))
-    corpus.skipped |= {clip.key: f"not speech ({clip.where})" for clip in corpus.clips if not clip.text}
-    corpus.clips = [piece for clip in corpus.clips if clip.text for piece in _sentences(clip)]
+    corpus = pair(rows, folder(root, part), "allison" if part in ("en", "es") else part, _key)
+    for clip in corpus.clips:
+        if not clip.text or clip.key in _TONES:
+            corpus.skipped[clip.key] = f"not speech ({clip.where})"
+        elif clip.key in doubled:
+            corpus.skipped[clip.key] = f"it has two transcripts ({clip.where})"
+        elif part != "en" and re.search(r"[\d#*@&%+=$]", clip.text):
+            corpus.skipped[clip.key] = f"its text does not tell how a number or symbol was read ({clip.where})"
+    usable = [clip for clip in corpus.clips if clip.key not in corpus.skipped]
+    corpus.clips = [piece for clip in usable for piece in _sentences(clip)] if part == "en" else usable
     corpus.spread_held_out = True
     return corpus
 
 
-def _spoken(text: str) -> str:
-    text = re.sub(r"\[.*?\]|<.*?>|\(.*?\)", "", text).strip()  # remarks, which are not read out
-    for written, spoken in _AS_SPOKEN.items():
+def _key(name: str) -> str:
+    return name.replace("/", "_")
+
+
+def _spoken(text: str, language: str) -> str:
+    text = re.sub(r"\[.*?\]|<.*?>|\(.*?\)|\(.*", "", text).strip()  # remarks, which are not read out
+    as_spoken = _AS_SPOKEN if language == "en" else dict(zip("0123456789*#", _KEYS.get(language, "").split()))
+    as_spoken = as_spoken | _LOST_ACCENTS if language == "it" else as_spoken
+    for written, spoken in as_spoken.items():
         text = re.sub(rf"(?<!\w){re.escape(written)}(?!\w)", spoken, text)
     return text
 

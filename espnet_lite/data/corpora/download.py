@@ -62,7 +62,7 @@ def unpack(archive: Path, folder: Path, top: str | None = None) -> None:
             require((partial / top).is_dir(), f"{archive}: holds no folder {top}. Delete it and try again.")
             for member in list((partial / top).iterdir()):
                 member.rename(partial / member.name)
-            (partial / top).rmdir()
+            shutil.rmtree(partial / Path(top).parts[0])
 
 
 def download_folder(urls: Sequence[str], folder: Path) -> None:

@@ -1,0 +1,1 @@
+../../../../utils/template/conf/train_tacotron2.yaml

@@ -1,0 +1,1 @@
+../../../utils/template/cmd.sh

@@ -1,0 +1,1 @@
+../../../utils/template/path.sh

@@ -1,0 +1,1 @@
+../../../../../utils/template/conf/tuning/train_tacotron2.v2.yaml

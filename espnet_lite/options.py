@@ -196,6 +196,7 @@ class Parser(configargparse.ArgumentParser):
     def add_text_argument(self, name: str, help: str) -> None:
         """An optional positional that may also follow flags, which nargs="?" does not allow before Python 3.12."""
         self.add_argument(name, help=help).required = False
+        self._negative_number_matcher = re.compile(r"-[\d.$]")  # so that "-3.5%" is text, and no flag
 
     def error(self, message: str) -> NoReturn:
         if message.startswith("unrecognized arguments: -"):

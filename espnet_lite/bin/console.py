@@ -1,6 +1,7 @@
 """What all commands share: logging, and one message in place of a traceback."""
 
 import argparse
+import io
 import logging
 import os
 import signal
@@ -16,6 +17,8 @@ Action = Callable[[argparse.Namespace], int | None]
 def run(command: Callable[[], int | None]) -> int:
     """The exit status of `command`."""
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # tables are UTF-8 in any locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # unwind, so that partial files go
     try:
         return command() or 0

@@ -11,7 +11,7 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("‐‑‒–−", "-")
     | dict.fromkeys("—―", " -- ")
     | dict.fromkeys("\u00ad\u200b\u2060\ufeff\u200e\u200f\ufe0e\ufe0f", "")
-    | {"…": "...", "⁄": "/"}
+    | {"…": "...", "⁄": "/", "℃": "°C", "℉": "°F", "№": "No."}
 )
 _LATIN = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ð": "th", "þ": "th", "ł": "l", "ı": "i"}
 SPOKEN_SYMBOLS = "$£€¥¢%&+=@#°×÷~§"

@@ -35,6 +35,7 @@ VARIANTS = {
         "transformer",
         {"n_tones": 7, "n_speakers": 2, "spk_embed_dim": 4, "encoder_conv_layers": 1, "use_aligner_attn_loss": True},
     ),
+    "transformer quick": ("transformer", {"use_place_feedback": True, "use_aligner_attn_loss": True}),
     "fastspeech voices": ("fastspeech", {"n_tones": 7, "n_speakers": 2, "speaker_f0": [[150.0, 60.0], [250.0, 80.0]]}),
     "tacotron2 voices": ("tacotron2", {"n_tones": 7, "n_speakers": 2, "reduction_factor": 4}),
 }

@@ -7,6 +7,7 @@ from torch.testing import assert_close
 
 from espnet_lite.models.structures import Batch, InferenceOptions
 from espnet_lite.models.transformer.blocks import Attention
+from espnet_lite.models.transformer.feedback import Place
 from espnet_lite.models.transformer.options import TransformerOptions
 
 TEXT = Batch(UTTERANCES[1]["xs"][None], torch.tensor([7]))
@@ -17,10 +18,10 @@ def forced(model, ys):
     return model.teacher_forced(Batch.of(batch({"xs": TEXT.xs[0], "ys": ys})), {})
 
 
-@pytest.mark.parametrize("r", [1, 3])
+@pytest.mark.parametrize(("r", "feedback"), [(1, False), (3, False), (3, True)])
 @torch.no_grad()
-def test_cached_decoding_equals_teacher_forcing_on_its_own_frames(r):
-    model = build("transformer")
+def test_cached_decoding_equals_teacher_forcing_on_its_own_frames(r, feedback):
+    model = build("transformer", use_place_feedback=feedback, use_aligner_attn_loss=feedback)
     model.set_constants(r, 0)
     (before, _, _), lengths, _ = model.decoder.free(model.encoder(TEXT), TEXT.token_mask, r, ENDLESS, None)
     assert lengths == [140]
@@ -92,11 +93,14 @@ def test_drophead_zeroes_exactly_n_heads_of_each_utterance(dropped):
     assert torch.equal(attention.eval()(x, attention.read(x), None), whole)
 
 
-def test_the_window_keeps_guided_heads_near_the_last_peak():
-    attention = build("transformer", guided_window=1).generate(TEXT, ENDLESS)[0].attention
-    places = [0, *attention[-1].mean(0).argmax(-1).tolist()]
-    for step, place in enumerate(places[:-1]):
-        assert attention[:, :, step, max(place - 1, 0) : place + 2].sum(-1).min() > 0.999
+def test_the_place_is_the_same_from_durations_and_from_attention_that_follows_them():
+    told = Place.of_durations(torch.tensor([[4, 0, 7, 3, 0]]), torch.tensor([4]), 6, 3)
+    assert (told.token.tolist(), told.frames.tolist()) == ([[0, 0, 2, 2, 2, 3]], [[0, 3, 3, 6, 9, 3]])
+    place = Place.start(1, torch.device("cpu"))
+    for step in range(1, 6):
+        place = place.after(torch.eye(4)[told.token[:, step]], 3)
+        assert (place.token, place.frames) == (told.token[0, step], told.frames[0, step])
+    assert place.after(torch.eye(4)[:1], 3).token == 3
 
 
 def test_prenet_dropout_follows_each_utterances_seed():
@@ -120,10 +124,7 @@ def test_bad_options_are_named(options):
         build("transformer", **options)
 
 
-FIELDS = [field for field in dataclasses.fields(TransformerOptions) if field.name != "guided_window"]
-
-
-@pytest.mark.parametrize("field", FIELDS, ids=lambda field: field.name)
+@pytest.mark.parametrize("field", dataclasses.fields(TransformerOptions), ids=lambda field: field.name)
 def test_every_option_has_an_effect(field):
     base = dict.fromkeys(["use_guided_attn_loss", "use_aligner_attn_loss"], True)
     base |= dict.fromkeys(["num_layers_applied_guided_attn", "num_heads_applied_guided_attn"], 1)

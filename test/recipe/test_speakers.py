@@ -59,10 +59,10 @@ def test_attention_models_take_a_table_or_vectors_and_resume_their_schedules(
     flags = f"--config conf/train_{model}.yaml --train-json {tmp_path}/train/data.json"
     flags += f" --valid-json {tmp_path}/dev/data.json"
     flags += f" --outdir {tmp_path}/exp --lr-schedule constant --num-save-attention 0 --use-speaker-embedding {vectors}"
-    flags += " --reduction-factor-schedule [[0,6],[1,5],[3,4]] --drop-n-heads-schedule [[0,0],[1,2]]" * (
+    flags += " --reduction-factor-schedule [[0,4],[1,3],[3,2]] --drop-n-heads-schedule [[0,0],[1,2]]" * (
         model == "transformer"
     )
-    for updates, constants in ((2, [5, 2]), (4, [4, 2])):
+    for updates, constants in ((2, [3, 2]), (4, [2, 2])):
         assert tts_train.main([*flags.split(), f"--max-updates={updates}", "--batch-frames-out=400"]) == 0
         weights = checkpoint.load_weights(tmp_path / "exp/model.last1.avg.best")
         assert model != "transformer" or weights["constants"].tolist() == constants

@@ -67,8 +67,8 @@ def test_a_list_goes_on_past_a_bad_line(folder, tmp_path, capsys):
 
 def test_dry_run_with_a_lexicon(folder, tmp_path, capsys):
     (tmp_path / "lexicon").write_text("moon S IY1\n")
-    assert command("say", folder, "2 moon", "--dry-run", "--lexicon", tmp_path / "lexicon") == 0
-    assert capsys.readouterr().out == "two moon\n  <space> T UW1 <space> S IY1 .\n"
+    assert command("say", folder, "-2,moon", "--dry-run", "--lexicon", tmp_path / "lexicon") == 0
+    assert capsys.readouterr().out == "minus two moon\n  <space> M AY1 N AH0 S <space> T UW1 , S IY1 .\n"
 
 
 def test_a_voice_cannot_name_code_or_come_from_the_future(folder):

@@ -24,8 +24,8 @@ def read(root: Path, part: str) -> Corpus:
     rows, problems = Table(path=folder(root, part) / "metadata.csv"), []
     for number, line in read_lines(rows.path):
         fields = [field.strip() for field in line.split("|")]  # quotes are ordinary characters here
-        if len(fields) in (2, 3) and fields[0]:
-            problems += rows.add(stem(fields[0]), fields[-1] or fields[1], number)
+        if len(fields) > 1 and fields[0] and not any(fields[3:]):
+            problems += rows.add(stem(fields[0]), "".join(fields[2:]) or fields[1], number)
         elif any(fields):
             problems.append(f"{rows.path}:{number}: write this line as 'id|text' or 'id|text|spoken text'.")
     raise_all(problems)

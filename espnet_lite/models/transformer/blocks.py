@@ -13,6 +13,11 @@ from espnet_lite.models.transformer.options import TransformerOptions
 EPSILON = 1e-6
 
 
+def barrier(allowed: Tensor) -> Tensor:
+    """A mask as a bias of the scores: 0, or -inf."""
+    return allowed.float().log()
+
+
 class Keys(NamedTuple):
     """A source as one attention reads it: both are (B, heads, positions, width / heads)."""
 
@@ -36,15 +41,17 @@ class Attention(nn.Module):
     def read(self, source: Tensor) -> Keys:
         return Keys(self._split(self.key(source)), self._split(self.value(source)))
 
-    def forward(self, x: Tensor, source: Keys, allowed: Tensor | None, weights: list[Tensor] | None = None) -> Tensor:
-        """`allowed` broadcasts to (B, heads, queries, keys). The weights are appended to `weights`, if given."""
+    def forward(self, x: Tensor, source: Keys, bias: Tensor | None, weights: list[Tensor] | None = None) -> Tensor:
+        """`bias` is added to the scores, (B, heads, queries, keys). The weights are appended to `weights`, if given."""
         query = self._split(self.query(x))
         # On a CPU the fused kernel's backward pass is slower than plain products.
         if weights is None and not (query.is_cpu and query.requires_grad):
-            mixed = F.scaled_dot_product_attention(query, source.keys, source.values, allowed)
+            mixed = F.scaled_dot_product_attention(
+                query, source.keys, source.values, None if bias is None else bias.to(query.dtype)
+            )
         else:
             scores = (query * query.shape[-1] ** -0.5 @ source.keys.mT).float()
-            shares = (scores if allowed is None else scores + allowed.float().log()).softmax(-1)
+            shares = (scores if bias is None else scores + bias).softmax(-1)
             mixed = shares.to(query.dtype) @ source.values
             if weights is not None:
                 weights.append(shares)
@@ -91,11 +98,11 @@ class EncoderBlock(nn.Module):
         self.dropout = Dropout(o.dropout)
 
     def attend_to_itself(
-        self, x: Tensor, allowed: Tensor | None, weights: list[Tensor] | None, cache: Cache | None = None
+        self, x: Tensor, bias: Tensor | None, weights: list[Tensor] | None, cache: Cache | None = None
     ) -> Tensor:
         normed = self.own_norm(x)
         keys = self.own.read(normed)
-        return x + self.dropout(self.own(normed, cache.extended(keys) if cache else keys, allowed, weights))
+        return x + self.dropout(self.own(normed, cache.extended(keys) if cache else keys, bias, weights))
 
     def transform(self, x: Tensor) -> Tensor:
         return x + self.dropout(self.feed_forward(x))
@@ -109,5 +116,5 @@ class DecoderBlock(EncoderBlock):
             Attention(o.d_decoder, o.d_encoder, o.n_heads),
         )
 
-    def attend_to_text(self, x: Tensor, text: Keys, allowed: Tensor, weights: list[Tensor] | None) -> Tensor:
-        return x + self.dropout(self.source(self.source_norm(x), text, allowed, weights))
+    def attend_to_text(self, x: Tensor, text: Keys, bias: Tensor, weights: list[Tensor] | None) -> Tensor:
+        return x + self.dropout(self.source(self.source_norm(x), text, bias, weights))

@@ -11,7 +11,8 @@ from espnet_lite.layers.embeddings import sinusoids
 from espnet_lite.layers.prenet import Prenet, PrenetNoise
 from espnet_lite.models.stopping import length_limits, pad_steps
 from espnet_lite.models.structures import InferenceOptions
-from espnet_lite.models.transformer.blocks import EPSILON, Cache, DecoderBlock
+from espnet_lite.models.transformer.blocks import EPSILON, Cache, DecoderBlock, barrier
+from espnet_lite.models.transformer.feedback import Feedback, Place
 from espnet_lite.models.transformer.options import TransformerOptions
 
 PADDING, SPEECH, END = range(3)  # the stop classes
@@ -24,20 +25,35 @@ class Decoder(nn.Module):
         self.prenet = Prenet(odim, 2, o.d_prenet, o.decoder_prenet_dropout)
         self.into = nn.Linear(o.d_prenet, o.d_decoder)
         self.alpha, self.dropout = nn.Parameter(torch.ones(())), Dropout(o.dropout)
+        self.feedback = Feedback(o) if o.use_place_feedback else None
+        if self.feedback:  # or the prenet's noise, once scaled up, would drown what it tells
+            with torch.no_grad():
+                for parameter in self.into.parameters():
+                    parameter.mul_(o.d_decoder**-0.5)
         self.blocks: Any = nn.ModuleList(DecoderBlock(o) for _ in range(o.decoder_layers))
         self.norm = nn.LayerNorm(o.d_decoder, EPSILON)
         self.feat_out = nn.Linear(o.d_decoder, o.max_reduction_factor * odim)
         self.stop = nn.Linear(odim, 3)
 
     def teacher_forced(
-        self, inputs: Tensor, memory: Tensor, mask: Tensor, r: int, own: list[Tensor] | None, text: list[Tensor] | None
+        self,
+        inputs: Tensor,
+        memory: Tensor,
+        mask: Tensor,
+        r: int,
+        durations: Tensor | None,
+        weights: dict[str, list[Tensor]],
     ) -> Tensor:
-        """Each step's previous frame (B, N, odim) to (B, N x r, odim). The lists collect attention."""
-        steps = torch.arange(inputs.shape[1], device=inputs.device)
-        x, causal = self._enter(inputs, steps * r, None), steps[:, None] >= steps
-        for block in self.blocks:
-            x = block.attend_to_itself(x, causal, own)
-            x = block.transform(block.attend_to_text(x, block.source.read(memory), mask[:, None, None], text))
+        """Each step's previous frame (B, N, odim) to (B, N x r, odim). `weights` may collect decoder and source."""
+        steps, place = torch.arange(inputs.shape[1], device=inputs.device), None
+        if self.feedback and durations is not None:
+            place = Place.of_durations(durations, mask.sum(1), len(steps), r)
+        elif self.feedback:
+            place = self._own_places(inputs, memory, mask, r)
+        x, biases = self._enter(inputs, steps * r, None, memory, mask, place)
+        for block, bias in zip(self.blocks, biases):
+            x = block.attend_to_itself(x, barrier(steps[:, None] >= steps), weights.get("decoder"))
+            x = block.transform(block.attend_to_text(x, block.source.read(memory), bias, weights.get("source")))
         return self._leave(x, r)
 
     def free(
@@ -48,62 +64,87 @@ class Decoder(nn.Module):
         fewest, most = length_limits(mask.sum(1), options)
         fewest = [max(1, low) for low in fewest]
         most = [max(low, high) for low, high in zip(fewest, most)]
-        texts, caches = [block.source.read(memory) for block in self.blocks], [Cache() for _ in self.blocks]
-        noise, active, rows = (
-            PrenetNoise(self.prenet, seeds, device),
-            list(range(size)),
-            torch.arange(size, device=device),
-        )
-        frame, place = memory.new_full((size, self.odim), self.options.mel_start_value), torch.zeros_like(rows)
+        loop, noise = _Loop(self, memory, mask, r), PrenetNoise(self.prenet, seeds, device)
+        active, rows = list(range(size)), torch.arange(size, device=device)
+        frame = memory.new_full((size, self.odim), self.options.mel_start_value)
         lengths, stopped = [0] * size, [False] * size
         made: list[tuple[Tensor, ...]] = []
         while active:
-            first, weights = len(made) * r, list[Tensor]()
-            x = self._enter(frame, rows.new_tensor([first]), noise.at(len(made), rows))[:, None]
-            for block, text, cache, allowed in zip(self.blocks, texts, caches, self._windows(mask, place)):
-                x = block.attend_to_itself(x, None, None, cache)
-                x = block.transform(block.attend_to_text(x, text, allowed, weights))
-            frames, attention = self._leave(x, r), torch.stack(weights, 1)[:, :, :, 0]
-            ends = self.stop(frames).softmax(-1)[..., END]
+            first = len(made) * r
+            frames, attention = loop.step(frame, noise.at(len(made), rows))
+            frame, ends = frames[:, -1], self.stop(frames).softmax(-1)[..., END]
             made.append((rows, frames, ends, attention[:, None]))
-            frame, place = frames[:, -1], self.guided(attention[:, -1:]).mean((1, 2)).argmax(1)
             for row, chances in zip(active, ends.tolist()):
-                hits = (
-                    f for f, p in enumerate(chances, first) if fewest[row] <= f <= most[row] and p >= options.threshold
-                )
-                if (hit := next(hits, None)) is not None or first + r >= most[row]:
+                allowed = ((f, p) for f, p in enumerate(chances, first) if fewest[row] <= f <= most[row])
+                hit = next((f for f, p in allowed if p >= options.threshold), None)
+                if hit is not None or first + r >= most[row]:
                     lengths[row], stopped[row] = hit or most[row], hit is not None
             going = [index for index, row in enumerate(active) if not lengths[row]]
             if len(going) < len(active):
                 kept = rows.new_tensor(going)
-                active, texts = [active[index] for index in going], [text.rows(kept) for text in texts]
-                rows, frame, place, mask = rows[kept], frame[kept], place[kept], mask[kept]
-                for cache in caches:
-                    cache.keep(kept)
+                active, rows, frame = [active[index] for index in going], rows[kept], frame[kept]
+                loop.keep(kept)
         return pad_steps(made, size), lengths, stopped
 
     def guided(self, attention: Tensor) -> Tensor:
         """The guided ones of (B, layers, heads, ...)."""
-        return attention[
-            :, -self.options.num_layers_applied_guided_attn :, : self.options.num_heads_applied_guided_attn
-        ]
-
-    def _windows(self, mask: Tensor, place: Tensor) -> Sequence[Tensor]:
-        """For each block, the tokens that its heads may attend to, given where the last step was in the text."""
         o = self.options
-        if not o.guided_window:
-            return [mask[:, None, None]] * o.decoder_layers
-        ahead = torch.arange(mask.shape[1], device=mask.device) - place[:, None]
-        allowed = mask[:, None, None].repeat(1, o.decoder_layers, o.n_heads, 1)
-        self.guided(allowed).logical_and_(((ahead >= -1) & (ahead <= o.guided_window))[:, None, None])
-        return allowed[:, :, :, None].unbind(1)
+        return attention[:, -o.num_layers_applied_guided_attn :, : o.num_heads_applied_guided_attn]
 
-    def _enter(self, frames: Tensor, positions: Tensor, scales: Any) -> Tensor:
-        """Positions count frames, so they keep their meaning when r changes."""
-        x = self.into(self.prenet(frames, scales))
-        return self.dropout(x * x.shape[-1] ** 0.5 + self.alpha * sinusoids(positions, x.shape[-1]))
+    @torch.no_grad()
+    def _own_places(self, inputs: Tensor, memory: Tensor, mask: Tensor, r: int) -> Place:
+        """Where the model itself finds the given frames in the text, step by step."""
+        loop, places = _Loop(self, memory, mask, r), []
+        for frame in inputs.unbind(1):
+            places.append(loop.place)
+            loop.step(frame, None)
+        return Place(*(torch.cat(part, 1) for part in zip(*places)))
+
+    def _enter(
+        self, frames: Tensor, positions: Tensor, scales: Any, memory: Tensor, mask: Tensor, place: Place | None
+    ) -> tuple[Tensor, Any]:
+        """The first block's input, and each block's bias for the text.
+
+        Positions count frames, so they keep their meaning when r changes.
+        """
+        x = self.into(self.prenet(frames, scales)).view(len(frames), len(positions), -1)
+        x = x * x.shape[-1] ** 0.5 + self.alpha * sinusoids(positions, x.shape[-1])
+        padding = barrier(mask)[:, None, None]
+        if not self.feedback:
+            return self.dropout(x), [padding] * len(self.blocks)
+        told, biases = self.feedback(memory, place)
+        return self.dropout(x + told), (biases + padding).unbind()
 
     def _leave(self, x: Tensor, r: int) -> Tensor:
         used = slice(r * self.odim)
         frames = nn.functional.linear(self.norm(x), self.feat_out.weight[used], self.feat_out.bias[used])
         return frames.float().view(len(x), -1, self.odim)
+
+
+class _Loop:
+    """The state of one step-by-step call: the text's keys, projected once, and the keys of the steps so far."""
+
+    def __init__(self, decoder: Decoder, memory: Tensor, mask: Tensor, r: int) -> None:
+        self._decoder, self._memory, self._mask, self._r = decoder, memory, mask, r
+        self._texts = [block.source.read(memory) for block in decoder.blocks]
+        self._caches = [Cache() for _ in decoder.blocks]
+        self.place = Place.start(len(memory), memory.device)
+
+    def step(self, frame: Tensor, scales: Any) -> tuple[Tensor, Tensor]:
+        """The next r frames (B, r, odim), and the attention (B, layers, heads, T)."""
+        decoder, weights = self._decoder, list[Tensor]()
+        position = self.place.token.new_tensor([self._caches[0].length * self._r])
+        x, biases = decoder._enter(frame, position, scales, self._memory, self._mask, self.place)
+        for block, text, cache, bias in zip(decoder.blocks, self._texts, self._caches, biases):
+            x = block.attend_to_itself(x, None, None, cache)
+            x = block.transform(block.attend_to_text(x, text, bias, weights))
+        attention = torch.stack(weights, 1)[:, :, :, 0]
+        if decoder.feedback:
+            self.place = self.place.after(decoder.guided(attention[:, -1:]).mean((1, 2)), self._r)
+        return decoder._leave(x, self._r), attention
+
+    def keep(self, rows: Tensor) -> None:
+        self._memory, self._mask = self._memory[rows], self._mask[rows]
+        self._texts, self.place = [text.rows(rows) for text in self._texts], Place(*(p[rows] for p in self.place))
+        for cache in self._caches:
+            cache.keep(rows)

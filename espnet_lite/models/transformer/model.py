@@ -62,9 +62,7 @@ class TransformerTTS(BatchedTTS):
         inputs = F.pad(ys, (0, 0, 1, 0), value=o.mel_start_value)[:, ::r]
         target = F.pad(ys, (0, 0, 0, 1)).masked_fill(~length_mask(olens, ys.shape[1] + 1)[..., None], o.mel_end_value)
         memory = self.encoder(batch, weights.get("encoder"))
-        before = self.decoder.teacher_forced(
-            inputs, memory, batch.token_mask, r, weights.get("decoder"), weights.get("source")
-        )
+        before = self.decoder.teacher_forced(inputs, memory, batch.token_mask, r, batch.ds, weights)
         return before[:, : target.shape[1]], target
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
@@ -101,7 +99,7 @@ class TransformerTTS(BatchedTTS):
 
     def generate(self, batch: Batch, options: InferenceOptions, seeds: Sequence[int] | None = None) -> list[Generation]:
         if options.use_att_constraint:
-            logger.warning("The Transformer ignores use_att_constraint. Its own option for that is guided_window.")
+            logger.warning("The Transformer has no attention constraint, so use_att_constraint is ignored.")
         r = self.reduction_factor
         (before, ends, attention), lengths, stopped = self.decoder.free(
             self.encoder(batch), batch.token_mask, r, options, seeds

@@ -42,12 +42,15 @@ class TransformerOptions(GuidanceOptions, VoiceOptions, TokenOptions):
     )
     num_layers_applied_guided_attn: int = option(2, "the last this many layers are guided", least=1)
     num_heads_applied_guided_attn: int = option(2, "and in each the first this many heads", least=1)
-    guided_window: int = option(0, "at synthesis, tokens that guided heads may move ahead; 0 is any", least=0)
+    use_place_feedback: bool = option(False, "tell each step where the last one was; needs use_aligner_attn_loss")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         for name in ("d_encoder", "d_decoder"):
             require(getattr(self, name) % self.n_heads == 0, f"n_heads {self.n_heads} must divide {name}.")
+        require(
+            self.use_aligner_attn_loss or not self.use_place_feedback, "use_place_feedback needs use_aligner_attn_loss."
+        )
         for name, schedule in self.schedules.items():
             pairs = isinstance(schedule, list | tuple) and all(
                 isinstance(pair, list | tuple) and [type(n) for n in pair] == [int, int] for pair in schedule

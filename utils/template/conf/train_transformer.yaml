@@ -15,16 +15,16 @@ d-prenet: 64
 d-postnet: 64
 postnet-layers: 2
 postnet-kernel-size: 3
-max-reduction-factor: 6
-reduction-factor-schedule: [[0, 6], [400, 4], [1200, 3]]
-drop-n-heads-schedule: [[0, 0], [800, 1], [3000, 0]]
+max-reduction-factor: 4
+reduction-factor-schedule: [[0, 4], [300, 3]]
+drop-n-heads-schedule: [[0, 0], [800, 1], [2000, 0]]
 mel-end-value: -3 # quieter than any silence; -0.5 would be ordinary speech in normalised features
 stop-loss-scale: 30
 use-aligner-attn-loss: true
 aligner-attn-loss-lambda: 0.3
 num-layers-applied-guided-attn: 3
-num-heads-applied-guided-attn: 4
-guided-window: 3
+num-heads-applied-guided-attn: 2
+use-place-feedback: true
 
 opt: adamw
 lr: 3e-3
@@ -33,12 +33,12 @@ eps: 1e-8
 weight-decay: 0.05
 lr-schedule: linear
 warmup-updates: 200
-max-updates: 4000
+max-updates: 3000
 batch-frames-out: 2400
 batch-sort-key: output
 batch-jitter: 0.07
 patience: 0
-eval-interval-iters: 2000
+eval-interval-iters: 1500
 save-interval-iters: 500
 keep-snapshots: 2
 num-save-attention: 1

@@ -26,10 +26,7 @@ class Decoder(nn.Module):
         self.into = nn.Linear(o.d_prenet, o.d_decoder)
         self.alpha, self.dropout = nn.Parameter(torch.ones(())), Dropout(o.dropout)
         self.feedback = Feedback(o) if o.use_place_feedback else None
-        if self.feedback:  # or the prenet's noise, once scaled up, would drown what it tells
-            with torch.no_grad():
-                for parameter in self.into.parameters():
-                    parameter.mul_(o.d_decoder**-0.5)
+        self.scale = o.d_decoder**0.5 if o.scale_prenet else 1.0
         self.blocks: Any = nn.ModuleList(DecoderBlock(o) for _ in range(o.decoder_layers))
         self.norm = nn.LayerNorm(o.d_decoder, EPSILON)
         self.feat_out = nn.Linear(o.d_decoder, o.max_reduction_factor * odim)
@@ -108,7 +105,7 @@ class Decoder(nn.Module):
         Positions count frames, so they keep their meaning when r changes.
         """
         x = self.into(self.prenet(frames, scales)).view(len(frames), len(positions), -1)
-        x = x * x.shape[-1] ** 0.5 + self.alpha * sinusoids(positions, x.shape[-1])
+        x = x * self.scale + self.alpha * sinusoids(positions, x.shape[-1])
         padding = barrier(mask)[:, None, None]
         if not self.feedback:
             return self.dropout(x), [padding] * len(self.blocks)

@@ -75,9 +75,8 @@ class TransformerTTS(BatchedTTS):
         terms = {
             "mel_loss1": reduce_loss((self.postnet(before, mask) - target).abs(), mask),
             "mel_loss2": reduce_loss((before - target).abs(), mask),
-            "stop_loss": F.cross_entropy(
-                self.decoder.stop(before).float().flatten(0, 1), classes.flatten(), class_weights
-            ),
+            "stop_loss": o.stop_loss_lambda
+            * F.cross_entropy(self.decoder.stop(before).float().flatten(0, 1), classes.flatten(), class_weights),
         }
         if is_guided:
             terms |= self._guidance(batch, self.decoder.guided(torch.stack(source, 1)).flatten(1, 2))

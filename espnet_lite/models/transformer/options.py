@@ -26,6 +26,7 @@ class TransformerOptions(GuidanceOptions, VoiceOptions, TokenOptions):
 
     d_prenet: int = option(256, "prenet width", least=1)
     decoder_prenet_dropout: float = rate(0.5, "its dropout, at synthesis too")
+    scale_prenet: bool = option(True, "multiply its output by sqrt(d_decoder), which needs a low learning rate")
     d_postnet: int = option(256, "postnet channels", least=1)
     postnet_layers: int = option(5, "postnet layers", least=1)
     postnet_kernel_size: int = option(5, "frames that each looks back over", least=1)
@@ -34,6 +35,7 @@ class TransformerOptions(GuidanceOptions, VoiceOptions, TokenOptions):
     mel_start_value: float = option(0.5, "fills the frame before the speech")
     mel_end_value: float = option(-0.5, "fills the frame after it; must not resemble speech")
     stop_loss_scale: float = option(8.0, "weight of that frame in the stop loss", least=0)
+    stop_loss_lambda: float = option(1.0, "weight of the stop loss, whose gradient also bends the frames", least=0)
     reduction_factor_schedule: Schedule | None = option(
         None, "JSON pairs [first update, frames per step]; none is [[0, 10], [80000, 4], [200000, 2]]"
     )

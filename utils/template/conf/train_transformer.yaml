@@ -10,18 +10,20 @@ encoder-conv-layers: 3
 encoder-layers: 1
 decoder-layers: 3
 use-token-traits: true
-dropout: 0.1
+dropout: 0.05
 d-prenet: 64
+scale-prenet: false
 d-postnet: 64
 postnet-layers: 2
 postnet-kernel-size: 3
 max-reduction-factor: 4
-reduction-factor-schedule: [[0, 4], [300, 3]]
-drop-n-heads-schedule: [[0, 0], [800, 1], [2000, 0]]
+reduction-factor-schedule: [[0, 4], [300, 3], [1200, 2]]
+drop-n-heads-schedule: [[0, 0], [400, 1], [1000, 0]]
 mel-end-value: -3 # quieter than any silence; -0.5 would be ordinary speech in normalised features
-stop-loss-scale: 30
+stop-loss-scale: 20
+stop-loss-lambda: 0.1
 use-aligner-attn-loss: true
-aligner-attn-loss-lambda: 0.3
+aligner-attn-loss-lambda: 0.1
 num-layers-applied-guided-attn: 3
 num-heads-applied-guided-attn: 2
 use-place-feedback: true
@@ -33,13 +35,13 @@ eps: 1e-8
 weight-decay: 0.05
 lr-schedule: linear
 warmup-updates: 200
-max-updates: 3000
-batch-frames-out: 2400
+max-updates: 3600
+batch-frames-out: 2000
 batch-sort-key: output
 batch-jitter: 0.07
 patience: 0
-eval-interval-iters: 1500
-save-interval-iters: 500
+eval-interval-iters: 1800
+save-interval-iters: 600
 keep-snapshots: 2
 num-save-attention: 1
 cpu-share: 0.5 # the vocoder trains at the same time

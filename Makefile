@@ -1,11 +1,13 @@
 BIN := tools/venv/bin
 DEMO_TEXT := Hello. This voice did not exist a few minutes ago. It learned to speak on your own computer.
 
+RUN_OPTIONS ?=
+
 .PHONY: demo test lint
 
 demo:
 	$(MAKE) -C tools
-	egs/asterisk/tts1/run.sh
+	egs/asterisk/tts1/run.sh $(RUN_OPTIONS)
 	$(BIN)/espnet_lite say egs/asterisk/tts1/exp/phn_train_fastspeech/voice "$(DEMO_TEXT)" -o demo.wav
 
 test:

@@ -1,6 +1,7 @@
 """espnet_lite plan: all settings of a recipe are checked before any work."""
 
 import argparse
+import os
 from pathlib import Path
 
 from espnet_lite import devices
@@ -84,4 +85,4 @@ def _vocoder_config(args: argparse.Namespace, train: argparse.Namespace) -> str:
     beside = Path(args.train_config).parent / named
     path = beside if not args.vocoder_config and beside.is_file() else Path(named)
     require(path.is_file(), f"The vocoder config {named} does not exist. Name a file, or griffin_lim.")
-    return str(path)
+    return os.path.normpath(path)

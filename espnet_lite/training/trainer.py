@@ -111,9 +111,8 @@ class Trainer:
             for group, ends_epoch in self._updates():
                 progress.update(self._update(group, summary))
                 state.iteration += 1
-                state.epoch, state.position = (
-                    (state.epoch + 1, 0) if ends_epoch else (state.epoch, state.position + len(group))
-                )
+                state.epoch += ends_epoch
+                state.position = 0 if ends_epoch else state.position + len(group)
                 validates = self._finished() or self._due(run.eval_interval_epochs, run.eval_interval_iters)
                 scores = self._validate() if validates else {}
                 state.elapsed_time = time.monotonic() - began

@@ -1,0 +1,1 @@
+../../../../../utils/template/conf/tuning/train_transformer_full.yaml

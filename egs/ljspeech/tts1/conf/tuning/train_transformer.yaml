@@ -1,1 +1,0 @@
-../../../../../utils/template/conf/tuning/train_transformer.yaml

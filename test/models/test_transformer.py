@@ -96,11 +96,19 @@ def test_drophead_zeroes_exactly_n_heads_of_each_utterance(dropped):
 def test_the_place_is_the_same_from_durations_and_from_attention_that_follows_them():
     told = Place.of_durations(torch.tensor([[4, 0, 7, 3, 0]]), torch.tensor([4]), 6, 3)
     assert (told.token.tolist(), told.frames.tolist()) == ([[0, 0, 2, 2, 2, 3]], [[0, 3, 3, 6, 9, 3]])
-    place = Place.start(1, torch.device("cpu"))
+    place, staying = Place.start(1, torch.device("cpu")), torch.ones(1, 1)
     for step in range(1, 6):
-        place = place.after(torch.eye(4)[told.token[:, step]], 3)
+        place, staying = place.after(torch.eye(4)[told.token[:, step]], staying, 3)
         assert (place.token, place.frames) == (told.token[0, step], told.frames[0, step])
-    assert place.after(torch.eye(4)[:1], 3).token == 3
+    assert place.after(torch.eye(4)[:1], staying, 3)[0].token == 3
+
+
+def test_a_token_that_is_always_likelier_to_last_still_ends():
+    place, staying, tokens = Place.start(1, torch.device("cpu")), torch.ones(1, 1), []
+    for _ in range(5):
+        place, staying = place.after(torch.tensor([[0.8, 0.2, 0]]), staying, 2)
+        tokens.append(int(place.token))
+    assert tokens == [0, 0, 0, 0, 1]
 
 
 def test_prenet_dropout_follows_each_utterances_seed():

@@ -125,7 +125,7 @@ class _Loop:
         self._decoder, self._memory, self._mask, self._r = decoder, memory, mask, r
         self._texts = [block.source.read(memory) for block in decoder.blocks]
         self._caches = [Cache() for _ in decoder.blocks]
-        self.place = Place.start(len(memory), memory.device)
+        self.place, self._staying = Place.start(len(memory), memory.device), memory.new_ones(len(memory), 1)
 
     def step(self, frame: Tensor, scales: Any) -> tuple[Tensor, Tensor]:
         """The next r frames (B, r, odim), and the attention (B, layers, heads, T)."""
@@ -137,11 +137,12 @@ class _Loop:
             x = block.transform(block.attend_to_text(x, text, bias, weights))
         attention = torch.stack(weights, 1)[:, :, :, 0]
         if decoder.feedback:
-            self.place = self.place.after(decoder.guided(attention[:, -1:]).mean((1, 2)), self._r)
+            focus = decoder.guided(attention[:, -1:]).mean((1, 2))
+            self.place, self._staying = self.place.after(focus, self._staying, self._r)
         return decoder._leave(x, self._r), attention
 
     def keep(self, rows: Tensor) -> None:
-        self._memory, self._mask = self._memory[rows], self._mask[rows]
+        self._memory, self._mask, self._staying = self._memory[rows], self._mask[rows], self._staying[rows]
         self._texts, self.place = [text.rows(rows) for text in self._texts], Place(*(p[rows] for p in self.place))
         for cache in self._caches:
             cache.keep(rows)

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from espnet_lite.models.transformer.options import TransformerOptions
 
 BEHIND, AHEAD = 3, 8  # tokens further than this from the place share one bias
+LEAST_STAYING = 0.4
 
 
 class Place(NamedTuple):
@@ -35,10 +36,18 @@ class Place(NamedTuple):
         since = torch.searchsorted(tokens, tokens)  # the first step at that token
         return cls(F.pad(tokens, (1, 0)), F.pad((step - since + 1) * r, (1, 0)))
 
-    def after(self, weights: Tensor, r: int) -> "Place":
-        """The place once a step has attended with weights (B, T). It is their median, and never goes back."""
-        token = (weights.cumsum(1) < 0.5).sum(1, keepdim=True).clamp(self.token, self.token + AHEAD)
-        return Place(token, self.frames * (token == self.token) + r)
+    def after(self, weights: Tensor, staying: Tensor, r: int) -> tuple["Place", Tensor]:
+        """The place once a step has attended with weights (B, T), and the new `staying`. It never goes back.
+
+        `staying` (B, 1) is the chance of not having left the token in all its steps so far. Judged by one step
+        alone, a long silence would never end, since each of its steps is more likely to be followed by another.
+        """
+        later = weights * (torch.arange(weights.shape[1], device=weights.device) > self.token)
+        leaving = later.sum(1, keepdim=True)
+        staying = staying * (1 - leaving)
+        median = (later.cumsum(1) < leaving / 2).sum(1, keepdim=True).clamp_max(self.token + AHEAD)
+        moves = staying < LEAST_STAYING
+        return Place(torch.where(moves, median, self.token), self.frames * ~moves + r), staying.masked_fill(moves, 1)
 
 
 class Feedback(nn.Module):

@@ -20,4 +20,4 @@ lint:
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	git ls-files -z '*.sh' .ci/run | xargs -0 $(BIN)/shellcheck -x -P SCRIPTDIR
+	git grep -lz '' -- '*.sh' .ci/run | xargs -0 $(BIN)/shellcheck -x -P SCRIPTDIR

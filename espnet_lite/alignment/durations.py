@@ -89,7 +89,8 @@ def import_textgrids(
     source: PathLike, features: PathLike, tokens: PathLike, out: PathLike, names: Sequence[str], filetype: str
 ) -> list[str]:
     """Durations from <utterance>.TextGrid files anywhere under `source`. Returns notes."""
-    grids = {path.stem: path for path in sorted(Path(source).rglob("*")) if path.suffix.lower() == ".textgrid"}
+    paths = [path for path in sorted(Path(source).rglob("*")) if path.suffix.lower() == ".textgrid"]
+    grids = {name: path for path in paths for name in (path.stem, f"{path.parent.name}_{path.stem}")}
     require(grids, f"{source}: holds no .TextGrid file. Check the path.")
     notes = []
     for name in names:

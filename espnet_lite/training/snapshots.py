@@ -1,5 +1,6 @@
 """The snapshots of a run: saving, finding the newest sound one, pruning and averaging."""
 
+import itertools
 import logging
 import re
 from pathlib import Path
@@ -45,12 +46,16 @@ class Snapshots:
         checkpoint.save(self.folder / name, content)
         if name != LATEST:
             (self.folder / LATEST).unlink(missing_ok=True)
-            for path in self.numbered()[:-keep] if keep else ():
-                if path.name != name:
-                    path.unlink()
+            paths = self.numbered() if keep else []
+            for path in paths[: paths.index(self.folder / name) + 1][:-keep] if keep else ():
+                path.unlink()
 
-    def write_average(self, count: int) -> None:
-        paths = self.numbered()[-count:]
+    def write_average(self, count: int, iteration: int) -> None:
+        """Snapshots past `iteration` are left by a run that was then resumed from an earlier one."""
+        ours = (path for path in reversed(self.numbered()) if 0 <= _updates(path) <= iteration)
+        paths = list(itertools.islice(ours, count))[::-1]
+        if not paths:
+            return
         if len(paths) < count:
             logger.warning("There are only %d snapshots to average, not %d.", len(paths), count)
         checkpoint.save(self.folder / f"model.last{count}.avg.best", checkpoint.average(paths))

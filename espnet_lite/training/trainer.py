@@ -100,8 +100,8 @@ class Trainer:
             torch.set_num_threads(threads)
             progress.close()
             record.close()
-        if self.run.n_average and self.snapshots.numbered():
-            self.snapshots.write_average(self.run.n_average)
+        if self.run.n_average:
+            self.snapshots.write_average(self.run.n_average, self.state.iteration)
 
     def _loop(self, record: Record, progress: Progress) -> None:
         state, run, summary = self.state, self.run, Summary(self.state.totals)

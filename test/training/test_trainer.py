@@ -98,6 +98,11 @@ def test_a_damaged_snapshot_is_passed_over_and_other_settings_are_refused(train,
     assert same_weights(final(tmp_path / "run.old1"), whole)
 
 
+def test_resuming_an_earlier_snapshot_does_not_average_the_later_ones(train, tmp_path):
+    assert train(tmp_path) == train(tmp_path, f"--resume {tmp_path}/snapshot.ep.1 --epochs 2") == 0
+    assert same_weights(final(tmp_path), checkpoint.load_weights(tmp_path / "snapshot.ep.2"))
+
+
 def test_bad_updates_are_skipped_and_then_stop_the_run(train, tmp_path, monkeypatch, caplog, capsys):
     sabotage(
         monkeypatch,

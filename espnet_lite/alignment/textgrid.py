@@ -1,6 +1,9 @@
 """Durations to and from Praat TextGrids, with the tiers `words` and `phones`."""
 
+import difflib
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -84,20 +87,25 @@ def read_durations(
 
 
 def _match_words(words: Sequence[str], intervals: Sequence[Interval]) -> list[Interval]:
-    """One interval for each of `words`. A label may join several words, or be <unk> for one."""
-
-    def letters(text: str) -> str:
-        return "".join(filter(str.isalpha, text.lower()))
-
-    matched: list[Interval] = []
-    for start, end, label in intervals:
-        rest = words[len(matched) :]
-        joined = (n for n in range(1, len(rest) + 1) if letters("".join(rest[:n])) == letters(label))
-        count = next(joined, 1)
-        require(rest, f"it has more words than the transcript, from '{label}' on")
-        edges = np.interp(np.cumsum([0, *map(len, rest[:count])]), [0, len("".join(rest[:count]))], [start, end])
-        matched += [Interval(a, b, label) for a, b in zip(edges, edges[1:])]  # noqa: RUF007
-    require(len(matched) == len(words), f"it has {len(matched)} words, but the transcript has {len(words)}")
-    same = sum(letters(word) in letters(i.label) or i.label == "<unk>" for word, i in zip(words, matched))
-    require(same >= 0.7 * len(words), "its words are not the transcript's")
+    """One interval for each of `words`. Where the labels differ, as with <unk>, words share that stretch by length."""
+    ours, theirs = (
+        [re.sub(r"\W", "", text.lower()) for text in texts] for texts in (words, [i.label for i in intervals])
+    )
+    known = "".join(text for text, interval in zip(theirs, intervals) if interval.label != "<unk>")
+    agreeing = difflib.SequenceMatcher(None, "".join(ours), known, autojunk=False).get_matching_blocks()
+    require(
+        intervals and sum(block.size for block in agreeing) >= 0.7 * max(len(known), 0.7 * len("".join(ours))),
+        "its words are not the transcript's",
+    )
+    # Stretches end where both have the same word, unless that leaves our words without an interval.
+    cuts = [(0, 0)]
+    for i, j, size in difflib.SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks():
+        for cut in zip(range(i, i + size + 1), range(j, j + size + 1)):
+            if cuts[-1][0] < cut[0] < len(ours) and cuts[-1][1] < cut[1] < len(theirs):
+                cuts.append(cut)
+    matched = []
+    for (i, j), (next_i, next_j) in pairwise([*cuts, (len(ours), len(theirs))]):
+        lengths = np.cumsum([0, *map(len, words[i:next_i])])
+        edges = np.interp(lengths, [0, lengths[-1]], [intervals[j].start, intervals[next_j - 1].end])
+        matched += [Interval(start, end, word) for (start, end), word in zip(pairwise(edges), words[i:next_i])]
     return matched

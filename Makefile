@@ -2,8 +2,9 @@ BIN := tools/venv/bin
 DEMO_TEXT := Hello. This voice did not exist a few minutes ago. It learned to speak on your own computer.
 
 RUN_OPTIONS ?=
+BENCH_OPTIONS ?=
 
-.PHONY: demo test lint
+.PHONY: demo test test-long test-slurm bench lint
 
 demo:
 	$(MAKE) -C tools
@@ -13,6 +14,18 @@ demo:
 test:
 	$(MAKE) -C tools
 	$(BIN)/python -m pytest
+
+test-long:
+	$(MAKE) -C tools
+	$(BIN)/python -m pytest -m long
+
+test-slurm:
+	$(MAKE) -C tools
+	tools/with_slurm.sh $(BIN)/python -m pytest test/recipe/test_slurm.py
+
+bench:
+	$(MAKE) -C tools bench
+	cd tools && venv-bench/bin/python -m bench.table $(BENCH_OPTIONS)
 
 lint:
 	$(MAKE) -C tools lint

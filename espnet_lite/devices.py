@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ import torch
 from espnet_lite.errors import require
 
 logger = logging.getLogger(__name__)
+CPU = torch.device("cpu")
 PRECISIONS = ("auto", "float32", "bfloat16")
 
 
@@ -25,8 +27,8 @@ def choose_device(ngpu: int | None = None, device: str = "auto") -> torch.device
         return torch.device("cpu")
     if ngpu and not present:
         logger.warning("*** --ngpu %d was given, but there is no GPU: the CPU is used ***", ngpu)
-    elif ngpu and ngpu > 1:
-        logger.warning("*** --ngpu %d was given, but a run uses one GPU ***", ngpu)
+    if present and "LOCAL_RANK" in os.environ:  # one of torchrun's processes
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     return torch.device("cuda" if present else "cpu")
 
 
@@ -46,15 +48,15 @@ def use_bfloat16(precision: str, device: torch.device) -> bool:
 def keep_freed_memory() -> None:
     """glibc hands large freed blocks back to the kernel, and each update then pays for its pages again."""
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
+        trim_threshold, most_mappings = -1, -4
+        ctypes.CDLL(None).mallopt(trim_threshold, -1)
+        ctypes.CDLL(None).mallopt(most_mappings, 0)
 
 
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Draw from a known random state, and leave the surrounding one as it was."""
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+    with torch.random.fork_rng([torch.cuda.current_device()] if device.type == "cuda" else []):
         torch.default_generator.manual_seed(seed)
         if device.type == "cuda":
             torch.cuda.manual_seed(seed)

@@ -18,22 +18,23 @@ PROGRESS_FD = "ESPNET_LITE_PROGRESS_FD"
 MOST_TEXT_BYTES = 256 * 2**20
 
 
-def read_text(path: PathLike, encoding: str = "utf-8-sig") -> str:
-    """The file's text with LF line ends."""
+def read_text(path: PathLike, encoding: str = "utf-8-sig", flag: str = "") -> str:
+    """The file's text with LF line ends. `flag` is the option, if any, by which the user can name an encoding."""
+    remedy = f"Save it as UTF-8, or pass {flag}, such as cp1252 or utf-16." if flag else "Save it as UTF-8."
     size = Path(path).stat().st_size
     require(size <= MOST_TEXT_BYTES, f"{path}: {size >> 20} MB is over the limit of 256 MB. Split the file.")
     try:
         text = Path(path).read_bytes().decode(encoding)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise UserError(f"{path}:{line}: this is not {error.encoding.upper()}. Save it as UTF-8.") from None
-    require("\0" not in text, f"{path}: holds zero bytes, so it is UTF-16 or not text. Save it as UTF-8.")
+        raise UserError(f"{path}:{line}: this is not {error.encoding.upper()}. {remedy}") from None
+    require("\0" not in text, f"{path}: holds zero bytes, so it is UTF-16 or not text. {remedy}")
     return re.sub("\r\n?", "\n", text)
 
 
-def read_lines(path: PathLike) -> list[tuple[int, str]]:
+def read_lines(path: PathLike, encoding: str = "utf-8-sig", flag: str = "") -> list[tuple[int, str]]:
     """(line number, stripped line) for each line that is not blank."""
-    lines = (line.strip() for line in read_text(path).split("\n"))
+    lines = (line.strip() for line in read_text(path, encoding, flag).split("\n"))
     return [(number, line) for number, line in enumerate(lines, 1) if line]
 
 
@@ -44,6 +45,20 @@ def read_json(path: PathLike) -> Any:
         raise UserError(f"{path}:{error.lineno}: not valid JSON ({error.msg}). Make it again.") from None
     except UnicodeDecodeError:
         raise UserError(f"{path}: not a JSON file in UTF-8. Check the path, or save it as UTF-8.") from None
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """All files under a folder, through links too, but for hidden ones and what a recipe inside it has made."""
+    found, seen = [], set[str]()
+    for here, folders, names in os.walk(folder, followlinks=True):
+        real = os.path.realpath(here)
+        if real in seen or (seen and {"run.sh", "path.sh"}.issubset(names)) or "pyvenv.cfg" in names:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if name[0] != ".")
+        found += [path for name in names if name[0] != "." and (path := Path(here, name)).is_file()]
+    return sorted(found)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What several test files share: the optional real data, and a toy speaker whose answers are known."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -115,3 +116,18 @@ def edit_config(path, **values):
 
 def same_weights(first, second):
     return first.keys() == second.keys() and all(torch.equal(first[name], second[name]) for name in first)
+
+
+def prompts(folder):
+    """Clip -> text, of a folder in ARCTIC's layout."""
+    return dict(re.findall(r'\( (\S+) " ?(.*?) ?" \)', re.sub(" +", " ", (folder / "etc/txt.done.data").read_text())))
+
+
+def write_own_corpus(folder, count, f0=125):
+    """The toy speaker as a user's folder, with the table t.csv. Returns the texts."""
+    write_toy_corpus(folder, count, f0=f0)
+    texts = prompts(folder / "cmu_us_slt_arctic")
+    (folder / "cmu_us_slt_arctic/wav").rename(folder / "wav")
+    shutil.rmtree(folder / "cmu_us_slt_arctic")
+    (folder / "t.csv").write_text("".join(f"{key}|{text}\n" for key, text in texts.items()))
+    return texts

@@ -4,15 +4,21 @@ import json
 import shutil
 
 import numpy as np
+import torch
 from support import ROOT
 
 from espnet_lite import Voice
 from espnet_lite.bin import tts_train
+from espnet_lite.synthesis import torch_engine
 
 STORED = ROOT / "test/stored/1"
 
 
-def test_a_voice_of_format_1_sounds_as_it_did():
+def test_a_voice_of_format_1_sounds_as_it_did(monkeypatch):
+    def noise_of_the_record(seed):
+        return torch.randn(2**16, generator=torch.Generator().manual_seed(seed)).numpy()
+
+    monkeypatch.setattr(torch_engine, "seeded_noise", noise_of_the_record)
     samples = Voice.load(STORED / "voice").say("Sea moon.").samples
     loudness = np.sqrt(np.square(samples).reshape(-1, 256).mean(1))
     np.testing.assert_allclose(loudness, json.loads((STORED / "loudness.json").read_text()), rtol=0.02)

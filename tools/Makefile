@@ -1,7 +1,7 @@
 PYTHON ?= python3
 INSTALL := venv/bin/python -m pip install --quiet -c constraints.txt
 
-.PHONY: all lint judge chainer clean
+.PHONY: all lint judge chainer bench clean
 
 all: venv/.installed
 
@@ -10,7 +10,7 @@ venv/.installed: constraints.txt ../setup.py
 		{ echo "espnet_lite needs Python 3.11 or newer: make -C tools PYTHON=python3.11" >&2; exit 1; }
 	$(PYTHON) -m venv venv
 	@echo "Installing into tools/venv. This takes a few minutes, once."
-	$(INSTALL) torch==2.13.0 -e '..[asr,mandarin,test]'
+	$(INSTALL) torch==2.13.0 -e '..[asr,mandarin,onnx,test]'
 	touch $@
 
 lint: venv/.lint
@@ -33,5 +33,15 @@ venv-chainer/.installed: venv/.installed
 	venv-chainer/bin/python -m pip uninstall --quiet --yes espnet_lite  # leaving the checkout's own
 	touch $@
 
+# The peers of `make bench` have an environment of their own, which borrows torch and espnet_lite from venv.
+bench: venv-bench/.installed
+venv-bench/.installed: venv/.installed bench/peers.txt
+	venv/bin/python -m venv venv-bench
+	venv-bench/bin/python -m pip install --quiet -r bench/peers.txt
+	venv-bench/bin/python -m pip install --quiet --no-deps espnet==202511 torch_complex==0.4.4
+	venv/bin/python -c 'import site; print(f"import site; site.addsitedir({site.getsitepackages()[0]!r})")' \
+		> "$$(venv-bench/bin/python -c 'import site; print(site.getsitepackages()[0])')/borrowed.pth"
+	touch $@
+
 clean:
-	rm -rf venv venv-chainer
+	rm -rf venv venv-chainer venv-bench

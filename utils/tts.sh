@@ -5,6 +5,10 @@
 . ./path.sh
 # shellcheck source=/dev/null
 . ./cmd.sh
+elsewhere=
+[ "${backend:-local}" = local ] || elsewhere=--elsewhere
+[[ ${backend:-local} =~ ^(local|slurm)$ ]] || fail "The backend in cmd.sh is local or slurm, not '${backend}'."
+[[ ${nodes} -eq 1 || -n ${elsewhere} ]] || fail "--nodes ${nodes} needs backend=slurm in cmd.sh."
 
 runs() { [ "${stage}" -le "$1" ] && [ "${stop_stage}" -ge "$1" ]; }
 
@@ -21,6 +25,8 @@ stale() {
 finished() { espnet_lite record finish "${1:-${record}}"; }
 name_of() { basename "${1%.*}"; }
 
+export ESPNET_LITE_RECIPE_PROCESS=$$
+! ${allow_pipes} || export ESPNET_LITE_ALLOW_PIPES=1
 mkdir -p data exp
 exec 9<>exp/.lock
 espnet_lite lock 9
@@ -30,7 +36,8 @@ trap 'jobs -p | xargs kill 2>/dev/null || true' EXIT
 feature_options=(--fs="${fs}" --n-fft="${n_fft}" --n-shift="${n_shift}" --win-length="${win_length}"
     --n-mels="${n_mels}" --fmin="${fmin}" --fmax="${fmax}")
 plan=$(espnet_lite plan --train-config "${train_config}" --decode-config "${decode_config}" \
-    --vocoder-config "${vocoder_config}" ${ngpu:+--ngpu "${ngpu}"} "${feature_options[@]}")
+    --vocoder-config "${vocoder_config}" --init-from "${init_from}" --language "${lang}" --trans-type "${trans_type}" \
+    ${elsewhere:+"${elsewhere}"} ${ngpu:+--ngpu "${ngpu}"} "${feature_options[@]}")
 while read -r name value; do printf -v "${name}" '%s' "${value}"; done <<<"${plan}"
 nj=${nj:-${cores}}
 model=${model:-model.last${n_average}.avg.best}
@@ -43,7 +50,7 @@ fi
 # Folders are named for what sets them apart, so that variants live side by side.
 read -ra words <<<"${variant}"
 prefix=${words[*]+$(printf '%s_' "${words[@]}")}
-token_name=${trans_type/bpe/bpe${nbpe}}
+token_name=${trans_type/bpe/bpe${nbpe}}${init_from:+_adapted}
 dump_name=${prefix}${token_name}${textgrids:+_textgrid}
 data=data/${prefix}
 raw=dump/${prefix}raw
@@ -66,8 +73,11 @@ vocoder=${vocoder_config:+exp/${prefix}$(name_of "${vocoder_config}")}
 outputs=${exp}/outputs_${model}_$(name_of "${decode_config}")
 checkpoint=${exp}/results/${model}
 
+reading=(--parts="${parts}")
+[ "${corpus}" != own ] || reading=(--transcript="${transcript}" --delimiter="${delimiter}" --columns="${columns}"
+    --encoding="${encoding}" --one-speaker="${one_speaker}")
 if runs -1 || runs 0; then
-    found=$(espnet_lite download "${corpus}" "${db_root}" --parts "${parts}")
+    found=$(espnet_lite download "${corpus}" "${db_root}" "${reading[@]}")
     corpus_folders=()
     while read -r folder; do corpus_folders+=("${folder}"); done <<<"${found}"
     printf '%s\n' "${db_root}" >data/.db_root
@@ -76,6 +86,7 @@ fi
 
 limits=(--n-dev="${n_dev}" --n-eval="${n_eval}" --min-seconds="${min_seconds}" --max-seconds="${max_seconds}"
     --max-chars="${max_chars}" --max-skipped="${max_skipped}")
+[ "${corpus}" != own ] || limits+=("${reading[@]}" --fs="${fs}")
 if runs 0 && stale "stage 0, ${data}{train,dev,eval} from ${corpus_folders[*]}" "data/.${prefix}record" \
     --settings "${limits[@]#--}" --inputs "${corpus_folders[@]}" --outputs "${data}"{train,dev,eval}; then
     espnet_lite prepare "${corpus}" "${db_root}" "${data}" --parts "${parts}" --fs "${fs}" "${limits[@]}"
@@ -108,15 +119,18 @@ if runs 1; then
 fi
 
 if runs 2; then
+    keeping=
+    ! ${keep_suspects} || keeping=keep_suspects=true
     if stale "stage 2, tokens in ${tokens}" "${tokens}/.record" --settings "lang=${lang}" \
-        --inputs "${data}"{train,dev,eval}/text ${lexicon:+"${lexicon}"} --outputs "${tokens}"; then
+        --inputs "${data}"{train,dev,eval}/text ${lexicon:+"${lexicon}"} ${init_from:+"${init_from}"} --outputs "${tokens}"; then
         espnet_lite tokens "${data}" "${tokens}" --language "${lang}" --trans-type "${trans_type}" \
-            --nbpe "${nbpe}" --lexicon "${lexicon}"
+            --nbpe "${nbpe}" --lexicon "${lexicon}" --init-from "${init_from}"
         finished
     fi
-    if stale "stage 2, durations in ${durations}" "${durations}/.record" \
+    if stale "stage 2, durations in ${durations}" "${durations}/.record" --settings ${keeping:+"${keeping}"} \
         --inputs "${raw}" "${tokens}" ${textgrids:+"${textgrids}"} --outputs "${durations}"; then
-        espnet_lite align "${raw}" "${tokens}" "${durations}" --textgrids "${textgrids}" --filetype "${filetype}"
+        espnet_lite align "${raw}" "${tokens}" "${durations}" --textgrids "${textgrids}" --filetype "${filetype}" \
+            --keep-suspects "${keep_suspects}" --max-skipped "${max_skipped}"
         finished
     fi
     stft=${stft:+dump/${prefix}stft_normalised}
@@ -140,11 +154,12 @@ fi
 
 if runs 3; then
     [ "${ngpu}" -gt 0 ] || echo "Training runs on the CPU."
-    train_options=(--ngpu "${ngpu}" --precision "${precision}" --verbose 1)
-    ${side_by_side} || train_options+=(--cpu-share 1)
+    train_options=(--ngpu "${ngpu}" --precision "${precision}" --init-from="${init_from}" --verbose 1)
+    [[ ${side_by_side} == true && -z ${elsewhere} ]] || train_options+=(--cpu-share 1)
     vocoder_job=
     if [ -n "${vocoder}" ] && stale "stage 3, the vocoder in ${vocoder}" "${vocoder}/.record" \
-        --inputs "${vocoder_config}" "${raw}" --outputs "${vocoder}"/results/vocoder.{json,safetensors}; then
+        --inputs "${vocoder_config}" "${raw}" ${init_from:+"${init_from}"} \
+        --outputs "${vocoder}"/results/vocoder.{json,safetensors}; then
         ${cuda_cmd} "${vocoder}/train.log" \
             espnet_lite train-vocoder --config "${vocoder_config}" "${raw}"/{train,dev} "${vocoder}/results" \
             --tensorboard-dir "${vocoder}/tensorboard" --if-changed restart "${train_options[@]}" &
@@ -156,11 +171,15 @@ if runs 3; then
         train_options+=(--use-pitch false --use-energy false) # the teacher's speech comes without them
     fi
     if stale "stage 3, the acoustic model in ${exp}" "${exp}/.record" --settings "seed=${seed}" "resume=${resume}" \
-        --inputs "${train_config}" "${manifests}"{train,dev}/data.json --outputs "${checkpoint}"; then
+        --inputs "${train_config}" "${manifests}"{train,dev}/data.json ${init_from:+"${init_from}"} \
+        --outputs "${checkpoint}"; then
+        echo "Watch it in ${PWD}/${exp}/report.html"
         ${cuda_cmd} "${exp}/train.log" \
             tts_train.py --config "${train_config}" --outdir "${exp}/results" --tensorboard-dir "${exp}/tensorboard" \
             --train-json "${manifests}train/data.json" --valid-json "${manifests}dev/data.json" \
-            --seed "${seed}" --resume="${resume}" "${train_options[@]}"
+            --seed "${seed}" --resume="${resume}" "${train_options[@]}" \
+            --html "${exp}/report.html" --html-features "${raw}/dev" --html-vocoder="${vocoder:+${vocoder}/results}" \
+            --html-suspects "${durations}/suspects.txt"
         finished
     fi
     if [ -n "${vocoder_job}" ]; then
@@ -175,28 +194,34 @@ vocoder_files=(${vocoder:+"${vocoder}/results/vocoder.safetensors"})
 if runs 4 && stale "stage 4, features in ${outputs}" "${outputs}/.record" --settings "seed=${seed}" \
     --inputs "${checkpoint}" "${decode_config}" "${manifests}"{dev,eval}/data.json \
     --outputs "${outputs}"/{dev,eval}/feats.scp; then
+    decodings=()
     for set in dev eval; do
-        ${decode_cmd} "${outputs}/log/${set}.log" \
+        OMP_NUM_THREADS=$(((cores + 1) / 2)) ${decode_cmd} "${outputs}/log/${set}.log" \
             tts_decode.py --config "${decode_config}" --model "${checkpoint}" --model-module="${model_module}" \
             --json "${manifests}${set}/data.json" --out "${outputs}/${set}/feats" --filetype "${filetype}" \
-            --seed "${seed}" --ngpu "${ngpu}" --verbose 1
-        sed 's/^/may be incomplete: /' "${outputs}/${set}/incomplete.txt"
+            --seed "${seed}" --ngpu "${ngpu}" --save-durations true --verbose 1 &
+        decodings+=($!)
     done
+    for job in "${decodings[@]}"; do wait "${job}"; done
+    sed 's/^/may be incomplete: /' "${outputs}"/{dev,eval}/incomplete.txt
     finished
 fi
 
 if runs 5 && stale "stage 5, waveforms in ${outputs}/{dev,eval}/wav" "${outputs}/.record_wav" \
     --settings "griffin_lim_iters=${griffin_lim_iters}" --outputs "${outputs}"/{dev,eval}/wav \
     --inputs "${outputs}"/{dev,eval}/feats.scp "${outputs}/.record" ${vocoder_files[@]+"${vocoder_files[@]}"}; then
-    espnet_lite vocode "${outputs}"/{dev,eval} "${vocoder_options[@]}" --griffin-lim-iters "${griffin_lim_iters}"
+    rm -rf "${outputs:?}"/{dev,eval}/wav
+    espnet_lite vocode "${outputs}"/{dev,eval} "${vocoder_options[@]}" --griffin-lim-iters "${griffin_lim_iters}" \
+        --ngpu "${ngpu}"
     finished
 fi
 
 if runs 6 && stale "stage 6, scores in ${exp}/RESULTS.md" "${exp}/.record_score" \
-    --settings "asr_model=${asr_model}" --inputs "${outputs}/eval/wav" --outputs "${exp}/RESULTS.md"; then
+    --settings "asr_model=${asr_model}" --inputs "${outputs}/eval/wav" --outputs "${exp}"/{RESULTS.md,report.html}; then
     status=0
     espnet_lite score "${raw}/eval" "${tokens}/eval/words" "${outputs}/eval" "${exp}" \
-        "${vocoder_options[@]}" --language "${lang}" --asr-model "${asr_model}" --strict || status=$?
+        "${vocoder_options[@]}" --language "${lang}" --asr-model "${asr_model}" \
+        --texts "${data}eval/text" --suspects "${durations}/suspects.txt" --strict || status=$?
     # Without its recogniser the stage passes, but is tried again next time.
     case "${status}" in 0) finished ;; 3) ;; *) exit "${status}" ;; esac
 fi

@@ -45,8 +45,26 @@ def read_sound(path: PathLike) -> Sound:
 
 
 def decode_sound(file: IO[bytes], suffix: str = ".wav") -> Sound:
-    channels, rate = _with_ffmpeg(file, suffix) if suffix in FFMPEG_SUFFIXES else _with_libsndfile(file)
-    return to_sound(channels, rate)
+    head = file.read(4096)
+    file.seek(0)
+    if head[4:8] == b"ftyp" or (suffix in FFMPEG_SUFFIXES and head[:4] not in (b"RIFF", b"fLaC", b"OggS")):
+        return to_sound(*_with_ffmpeg(file, ".m4a" if head[4:8] == b"ftyp" else suffix))
+    if streamed := re.match(rb"RIFF.{4}WAVE(?:(?!data).)*data\0{4}", head, re.DOTALL):
+        whole = file.read()  # libsndfile takes a length of 0 at its word, but reads the other placeholder to the end
+        file = io.BytesIO(
+            b"RIFF\xff\xff\xff\xff" + whole[8 : streamed.end() - 4] + b"\xff" * 4 + whole[streamed.end() :]
+        )
+    return to_sound(*_with_libsndfile(file))
+
+
+def promised_seconds(path: PathLike) -> float:
+    """A file's length by its header, or 0 if that takes decoding."""
+    try:
+        with open(path, "rb") as file:
+            found = soundfile.info(file)
+    except (OSError, soundfile.LibsndfileError):
+        return 0.0
+    return float(found.duration) if found.frames < 2**62 else 0.0
 
 
 def to_sound(channels: np.ndarray, rate: int) -> Sound:

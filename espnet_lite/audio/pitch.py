@@ -30,6 +30,16 @@ def track_pitch(samples: np.ndarray, spec: FeatureSpec) -> np.ndarray:
     return np.where(np.interp(times, found.timestamps, found.confidence) >= 0.5, contour, 0).astype(np.float32)
 
 
+def has_voice(samples: np.ndarray, rate: int) -> bool:
+    """Whether any frame is voiced. Most speech shows that at its loudest moment, and is spared the tracker."""
+    size, middle = rate // 25, int(np.abs(samples).argmax())
+    piece = samples[max(middle - size // 2, 0) :][:size].astype(np.float64)
+    likeness = np.fft.irfft(np.abs(np.fft.rfft(piece - piece.mean(), 2 * size)) ** 2)
+    if likeness[rate // 350 : rate // 60].max() > 0.6 * likeness[0]:
+        return True
+    return bool(track_pitch(samples, FeatureSpec(fs=rate)).any())
+
+
 def bridge_unvoiced(f0: np.ndarray, fallback: float) -> np.ndarray:
     """A contour with no zeros: straight in log frequency across unvoiced frames, or `fallback` throughout."""
     voiced = np.flatnonzero(f0 > 0)

@@ -9,12 +9,19 @@ from types import ModuleType
 from espnet_lite.bin.console import Action, show
 from espnet_lite.data import prepare as preparation
 from espnet_lite.data.corpora import CORPORA
+from espnet_lite.data.own import corpus as own
+from espnet_lite.data.own.sources import SourceOptions
 from espnet_lite.options import Parser
+
+OWN = "own"
 
 
 def _add_corpus(parser: Parser) -> None:
-    parser.add_argument("corpus", choices=CORPORA)
-    parser.add_argument("root", type=Path, help="the folder that holds the corpus's own top folder")
+    parser.add_argument("corpus", choices=(*CORPORA, OWN))
+    parser.add_argument(
+        "root", type=Path, help="the folder that holds the corpus's own top folder; for own, the recordings"
+    )
+    SourceOptions.add_arguments(parser)
     parser.add_argument("--parts", "--part", default="", help="speakers, a language or subsets, with spaces between")
 
 
@@ -27,6 +34,9 @@ def download(parser: Parser) -> Action:
 
     def action(args: argparse.Namespace) -> None:
         """Prints the folder of each part. One that is there is left as it is."""
+        if args.corpus == OWN:
+            show(map(str, own.input_paths(args.root, SourceOptions.of(args))))
+            return
         for part in args.parts.split() or [""]:
             if not (folder := _reader(args).folder(args.root, part)).is_dir():
                 print(f"{folder} is not there, so it is being downloaded.", file=sys.stderr)
@@ -45,7 +55,10 @@ def prepare(parser: Parser) -> Action:
     def action(args: argparse.Namespace) -> None:
         corpus = preparation.Corpus()
         for part in dict.fromkeys(args.parts.split() or [""]):
-            corpus += _reader(args).read(args.root, part)
+            if args.corpus == OWN:
+                corpus += own.read_corpus(args.root, SourceOptions.of(args))
+            else:
+                corpus += _reader(args).read(args.root, part)
         show(preparation.prepare(corpus, args.prefix, preparation.PrepareOptions.of(args), args.fs))
 
     return action

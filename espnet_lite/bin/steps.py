@@ -1,4 +1,4 @@
-"""espnet_lite jobs, record and lock."""
+"""espnet_lite jobs, slurm, record and lock."""
 
 import argparse
 from pathlib import Path
@@ -8,6 +8,7 @@ from espnet_lite.options import Parser
 from espnet_lite.recipe import jobs as runner
 from espnet_lite.recipe import lock as locking
 from espnet_lite.recipe import records
+from espnet_lite.recipe.slurm import SlurmOptions, run_on_slurm
 
 CURRENT = 3  # the exit status for a step that need not run
 
@@ -16,6 +17,12 @@ def jobs(parser: Parser) -> Action:
     parser.add_argument("--max-jobs", type=int, help="at a time; by default one for each core")
     parser.add_argument("words", nargs=argparse.REMAINDER, metavar="[JOB=1:N] LOG COMMAND")
     return lambda args: runner.run_jobs(runner.expand(args.words), args.max_jobs)
+
+
+def slurm(parser: Parser) -> Action:
+    SlurmOptions.add_arguments(parser)
+    parser.add_argument("words", nargs=argparse.REMAINDER, metavar="[JOB=1:N] LOG COMMAND")
+    return lambda args: run_on_slurm(runner.expand(args.words), SlurmOptions.of(args))
 
 
 def record(parser: Parser) -> Action:

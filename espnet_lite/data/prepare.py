@@ -2,12 +2,16 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
 from espnet_lite.audio.io import Sound
+from espnet_lite.audio.pitch import has_voice
 from espnet_lite.data.datadir import DataDir, Segment
 from espnet_lite.data.holdout import hold_out
 from espnet_lite.data.recordings import Recordings
@@ -18,6 +22,7 @@ from espnet_lite.options import Options, option
 from espnet_lite.text.characters import clean
 
 SETS = ("train", "dev", "eval")
+FEWEST_CLIPS, MOST_CLIPS = 3, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,14 @@ class Corpus:
     skipped: dict[str, str] = field(default_factory=dict)  # key -> reason
     # Held-out clips come from the end, as in ESPnet1, unless similar clips stand together in the corpus.
     spread_held_out: bool = False
+    notes: list[str] = field(default_factory=list)  # on how the transcripts were read
+    renamed: dict[str, str] = field(default_factory=dict)  # key -> file, where the key is not the file's name
 
     def __iadd__(self, other: "Corpus") -> "Corpus":
         self.clips += other.clips
         self.skipped |= other.skipped
+        self.notes += other.notes
+        self.renamed |= other.renamed
         self.spread_held_out |= other.spread_held_out
         return self
 
@@ -56,43 +65,89 @@ class PrepareOptions(Options):
     max_skipped: float = option(0.1, "stop if more than this share of the clips is skipped", least=0)
 
 
+@dataclass
+class Survey:
+    """What listening to every clip has found."""
+
+    data: DataDir  # of all clips
+    seconds: dict[str, float]  # of those that can be used
+    rates: Counter[int]  # clips at each sample rate
+    skipped: dict[str, str]
+    notes: list[str]
+
+    @property
+    def minutes(self) -> float:
+        return sum(self.seconds.values()) / 60
+
+    def skips(self) -> list[str]:
+        return [f"skipped {key}: {reason}" for key, reason in sorted(self.skipped.items())]
+
+    def remarks(self, fs: int) -> list[str]:
+        """On the corpus as a whole."""
+        lines = []
+        if dull := sum(count for rate, count in self.rates.items() if rate < fs):
+            lines.append(f"{dull} clips were recorded below {fs} Hz, so the voice will sound dull")
+        if self.minutes < 30:
+            lines.append(f"{self.minutes:.1f} minutes of speech is little; a voice gains much from 30 or more")
+        return [f"note: {line}" for line in lines]
+
+    def closing(self) -> str:
+        used, skipped = len(self.seconds), len(self.skipped)
+        return f"{used} clips used ({self.minutes:.1f} minutes) + {skipped} skipped = {used + skipped} given"
+
+    def require_enough(self, max_skipped: float, where: str) -> None:
+        """`where` says where the user finds all of the skipped clips."""
+        given = len(self.seconds) + len(self.skipped)
+        require(
+            len(self.skipped) <= max(2, max_skipped * given),
+            f"{len(self.skipped)} of {given} clips cannot be used, which is over the share of {max_skipped:g}. "
+            f"Mend them (all are {where}), or raise --max-skipped.{listing(self.skips())}",
+        )
+        require(
+            len(self.seconds) >= FEWEST_CLIPS,
+            f"Only {len(self.seconds)} clips can be used, and {FEWEST_CLIPS} are needed. Record more; "
+            f"any that were skipped are {where}.",
+        )
+
+
+def survey(corpus: Corpus, options: PrepareOptions, on_sound: Callable[[str, Sound], None] | None = None) -> Survey:
+    """Read each clip once. `on_sound` is given those that can be used."""
+    require(
+        len(corpus.clips) <= MOST_CLIPS,
+        f"The corpus has {len(corpus.clips):,} clips, and the limit is {MOST_CLIPS:,}. Use a part of it.",
+    )
+    data, clips = _as_data_dir(corpus.clips), {clip.key: clip for clip in corpus.clips}
+    found = Survey(data, {}, Counter(), dict(corpus.skipped), [f"note: {note}" for note in corpus.notes])
+    recordings = Recordings(data.tables["wav.scp"], data.tables.get("segments"))
+    for key in tqdm(recordings.keys(), "reading", disable=None, leave=False, delay=2):
+        try:
+            _require_short(recordings.promised_seconds(key), options)
+            sound = recordings.sound(key)
+            found.notes += [f"note: {key}: {note}" for note in _inspect(sound, data.tables["text"][key], options)]
+        except UserError as error:
+            file = "" if clips[key].audio in str(error) else f"{clips[key].audio}, "
+            found.skipped[key] = f"{error} ({file}{clips[key].where})"
+            continue
+        found.seconds[key] = sound.seconds
+        found.rates[sound.rate] += 1
+        if on_sound:
+            on_sound(key, sound)
+    return found
+
+
 def prepare(corpus: Corpus, prefix: PathLike, options: PrepareOptions, fs: int) -> list[str]:
     """Write `prefix`{train,dev,eval} and `prefix`report.txt. Returns the lines to show."""
-    data = _as_data_dir(corpus.clips)
-    clips = {clip.key: clip for clip in corpus.clips}
-    skipped, notes, seconds, dull = dict(corpus.skipped), list[str](), {}, 0
-    recordings = Recordings(data.tables["wav.scp"], data.tables.get("segments"))
-    for key in recordings.keys():  # noqa: SIM118
-        try:
-            sound = recordings.sound(key)
-            notes += [f"{key}: {note}" for note in _inspect(sound, data.tables["text"][key], options)]
-        except UserError as error:
-            skipped[key] = f"{error} ({clips[key].where})"
-            continue
-        seconds[key] = sound.seconds
-        dull += sound.rate < fs
-    minutes = sum(seconds.values()) / 60
-    if dull:
-        notes.append(f"{dull} clips were recorded below {fs} Hz, so the voice will sound dull")
-    if minutes < 30:
-        notes.append(f"{minutes:.1f} minutes of speech is little; a voice gains much from 30 or more")
-    report = Path(f"{prefix}report.txt")
-    skips = [f"skipped {key}: {reason}" for key, reason in sorted(skipped.items())]
-    given = len(seconds) + len(skipped)
-    closing = f"{len(seconds)} clips used ({minutes:.1f} minutes) + {len(skipped)} skipped = {given} given"
-    write_lines(report, [*skips, *(f"note: {note}" for note in notes), closing])
-    require(
-        len(skipped) <= max(2, options.max_skipped * given),
-        f"{len(skipped)} of {given} clips cannot be used, which is over the share of {options.max_skipped:g}. "
-        f"Mend them (all are in {report}), or raise --max-skipped.{listing(skips)}",
-    )
-    require(len(seconds) >= 3, f"Only {len(seconds)} clips can be used, and 3 are needed. See {report}.")
-    data.tables["utt2dur"] = Table({key: f"{length:.3f}" for key, length in seconds.items()})
-    texts = {key: data.tables["text"][key] for key in seconds}
-    sets = hold_out(texts, data.tables["utt2spk"], options.n_dev, options.n_eval, corpus.spread_held_out)
+    found, report = survey(corpus, options), Path(f"{prefix}report.txt")
+    renamed = [f"id {key}: {file}" for key, file in sorted(corpus.renamed.items())]
+    write_lines(report, [*found.skips(), *found.notes, *found.remarks(fs), *renamed, found.closing()])
+    found.require_enough(options.max_skipped, f"in {report}")
+    tables = found.data.tables
+    tables["utt2dur"] = Table({key: f"{length:.3f}" for key, length in found.seconds.items()})
+    texts = {key: tables["text"][key] for key in found.seconds}
+    sets = hold_out(texts, tables["utt2spk"], options.n_dev, options.n_eval, corpus.spread_held_out)
     for name, keys in zip(SETS, sets):
-        data.subset(keys).write(f"{prefix}{name}")
-    return [*skips[:10], *(f"note: {note}" for note in notes[-5:]), f"{closing}; see {report}"]
+        found.data.subset(keys).write(f"{prefix}{name}")
+    return [*found.skips()[:10], *found.notes[:5], *found.remarks(fs), f"{found.closing()}; see {report}"]
 
 
 def _as_data_dir(clips: list[Clip]) -> DataDir:
@@ -124,14 +179,20 @@ def _inspect(sound: Sound, text: str, options: PrepareOptions) -> list[str]:
     require(re.search(r"[^\W_]", text), "its text has no words")
     require(len(text) <= options.max_chars, f"{len(text)} characters is over --max-chars {options.max_chars}")
     require(sound.seconds >= options.min_seconds, f"{length} is under --min-seconds {options.min_seconds:g}")
-    require(
-        sound.seconds <= options.max_seconds,
-        f"{length} is over --max-seconds {options.max_seconds:g}; a `segments` file can cut it at pauses",
-    )
+    _require_short(sound.seconds, options)
     require(peak >= 1e-3, "silent: its peak is under -60 dBFS")
     notes = list(sound.notes)
     if peak < 10 ** (-30 / 20):
         notes.append(f"very quiet: its peak is {20 * np.log10(peak):.0f} dBFS")
     if (clipped := np.mean(np.abs(sound.samples) >= 0.999)) > 0.001:
         notes.append(f"clipped: {clipped:.1%} of its samples are at full scale")
+    if not has_voice(sound.samples, sound.rate):
+        notes.append("whispered: it has no voiced frame")
     return notes
+
+
+def _require_short(seconds: float, options: PrepareOptions) -> None:
+    require(
+        seconds <= options.max_seconds,
+        f"{seconds:.2f} s is over --max-seconds {options.max_seconds:g}; a `segments` file can cut it at pauses",
+    )

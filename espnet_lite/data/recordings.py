@@ -1,6 +1,6 @@
 """The sound of each utterance: from a file, an archive, a command, or a part of a longer recording."""
 
-from espnet_lite.audio.io import Sound
+from espnet_lite.audio.io import Sound, promised_seconds
 from espnet_lite.data import pipes
 from espnet_lite.data.archive import load_sound
 from espnet_lite.data.datadir import Segment, parse_segment
@@ -8,6 +8,7 @@ from espnet_lite.data.tables import Table
 from espnet_lite.errors import UserError, require
 
 OVERSHOOT = 0.5  # seconds by which a segment may pass the end of its recording
+LONGEST_HOURS = 6  # of a recording that segments are cut from; it is held in memory
 
 
 class Recordings:
@@ -18,11 +19,21 @@ class Recordings:
             pipes.require_allowed(location, wav_scp.where(key))
         self._wav_scp = wav_scp
         self._segments = {key: parse_segment(segments, key) for key in segments} if segments else {}
+        for key in sorted({segment.recording for segment in self._segments.values()} & wav_scp.keys()):
+            hours = promised_seconds(wav_scp[key]) / 3600
+            require(
+                hours <= LONGEST_HOURS,
+                f"{wav_scp[key]} lasts {hours:.1f} hours, and the limit is {LONGEST_HOURS}. Split the file.",
+            )
         self._last: tuple[str, Sound] | None = None
 
     def keys(self) -> list[str]:
         """The utterances, in the order that is quickest to read."""
         return sorted(self._segments, key=self._segments.__getitem__) if self._segments else sorted(self._wav_scp)
+
+    def promised_seconds(self, utterance: str) -> float:
+        """A whole file's length, where its header tells; else 0."""
+        return 0.0 if utterance in self._segments else promised_seconds(self._wav_scp[utterance])
 
     def sound(self, utterance: str) -> Sound:
         segment = self._segments.get(utterance)

@@ -28,9 +28,10 @@ class Table(dict[str, str]):
         return []
 
 
-def read_table(path: PathLike) -> Table:
+def read_table(path: PathLike, encoding: str | None = None) -> Table:
+    """`encoding` is given where the user can choose it."""
     table, problems = Table(path=path), []
-    for number, line in read_lines(path):
+    for number, line in read_lines(path, encoding, "--encoding") if encoding else read_lines(path):
         key, *rest = line.split(maxsplit=1)
         problems += table.add(key, "".join(rest), number)
     raise_all(problems)

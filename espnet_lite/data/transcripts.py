@@ -1,7 +1,7 @@
 """Token folders: the words and tokens of each set, the dictionary and the TextSpec."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from espnet_lite.data.tables import Table, read_table, write_table
@@ -15,18 +15,22 @@ from espnet_lite.text.subwords import train_subwords
 
 
 def tokenise_sets(sets: Mapping[str, PathLike], out: PathLike, spec: TextSpec, nbpe: int) -> list[str]:
-    """Write `out`/<set>/{words,tokens,tones}. The first set gives the dictionary. Returns notes for the user."""
+    """Write `out`/<set>/{words,tokens,tones}. Returns notes for the user.
+
+    The first set gives the dictionary, along with any tokens that `spec` has already.
+    """
     texts = {name: read_table(Path(folder, "text")) for name, folder in sets.items()}
     train = next(iter(texts))
-    if spec.trans_type == "bpe":
+    inherited, spec = set(spec.tokens), dataclasses.replace(spec, tokens=[])
+    if spec.trans_type == "bpe" and not spec.subwords:
         letters = frontend_for(dataclasses.replace(spec, trans_type="char"))
-        words = [word.text for row in _read(texts[train], letters).values() for word in row]
+        words = [word.text for row in read_words(texts[train], letters).values() for word in row]
         spec = dataclasses.replace(spec, subwords=train_subwords(words, nbpe))
     if spec.trans_type == "phn" and not spec.all_phones:
         spec = dataclasses.replace(spec, espeak_version=espeak.version())
     frontend = frontend_for(spec)
-    readings = {name: _read(table, frontend) for name, table in texts.items()}
-    seen = {token for row in readings[train].values() for token in tokens_of(row)}
+    readings = {name: read_words(table, frontend) for name, table in texts.items()}
+    seen = {token for row in readings[train].values() for token in tokens_of(row)} | inherited
     # A phone that training lacks can still be made from its traits, and a new subword from its letters.
     letters_seen = {letter for token in seen for letter in token if token not in GAPS}
     spare = spec.all_phones if spec.trans_type == "phn" else letters_seen
@@ -59,13 +63,14 @@ def _spell_new_pieces(tokens: list[str], spec: TextSpec) -> list[str]:
     return [part for token in tokens for part in (token if splits and token not in spec.ids else [token])]
 
 
-def _read(table: Table, frontend: Frontend) -> dict[str, list[Word]]:
+def read_words(table: Table, frontend: Frontend, where: Callable[[str], str] | None = None) -> dict[str, list[Word]]:
+    """`where` gives the place of a text in the user's own files."""
     readings, problems = {}, []
     for key, text in table.items():
         try:
             readings[key] = frontend.read(text)
             require(readings[key], "there is nothing to speak. Write its text, or remove the utterance.")
         except UserError as error:
-            problems.append(f"{table.where(key)}: '{key}': {error}")
+            problems.append(f"{(where or table.where)(key)}: '{key}': {error}")
     raise_all(problems)
     return readings

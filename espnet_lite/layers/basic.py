@@ -6,9 +6,7 @@ from torch import Tensor, nn
 
 from espnet_lite.errors import require
 from espnet_lite.layers.masks import zero_padding
-
-_LENGTH_STEP = 64
-_NARROW_CPU = torch.backends.cpu.get_cpu_capability() != "AVX512"
+from espnet_lite.layers.products import WIDE_CPU, Packable, convolve_rows, is_plain_cpu, product
 
 
 def require_odd(options: object, *names: str) -> None:
@@ -17,29 +15,25 @@ def require_odd(options: object, *names: str) -> None:
         require(width % 2, f"{name} must be odd, so that the convolution is centred, not {width}.")
 
 
-class Conv(nn.Conv1d):
+class Conv(nn.Conv1d, Packable):
     """Keeps the length. An even width looks one further ahead than back; a causal one only looks back."""
 
     def __init__(self, inputs: int, outputs: int, width: int, bias: bool = True, causal: bool = False) -> None:
         super().__init__(inputs, outputs, width, bias=bias)
         self.behind = width - 1 if causal else (width - 1) // 2
 
+    def matrix(self) -> Tensor:
+        return self.weight.mT.flatten(1)
+
     def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
-        batch, length, _ = x.shape
-        width = self.kernel_size[0]
-        if width == 1:
-            return F.linear(x, self.weight[..., 0], self.bias)
-        x = F.pad(x if mask is None else zero_padding(x, mask), (0, 0, self.behind, width - 1 - self.behind))
-        if x.is_cpu and (_NARROW_CPU or torch.is_autocast_enabled("cpu")):
-            # There one matrix product is quicker than the convolution library.
-            windows = torch.cat([x[:, start : start + length] for start in range(width)], -1)
-            return F.linear(windows, self.weight.mT.flatten(1), self.bias)
-        # The padded utterances go end to end as one channels-last image, whose length is rounded up. The
-        # library builds a kernel for each shape that it meets, and this way it meets few.
-        rows = x.flatten(0, 1)
-        image = F.pad(rows, (0, 0, 0, -len(rows) % _LENGTH_STEP + width - 1))[None, None].permute(0, 3, 1, 2)
-        y = F.conv2d(image, self.weight[:, :, None], self.bias).permute(0, 2, 3, 1).flatten(0, 2)
-        return y[: len(rows)].unflatten(0, (batch, -1))[:, :length]
+        (batch, length, _), width, packed = x.shape, self.kernel_size[0], self.packed
+        if width > 1:
+            x = F.pad(x if mask is None else zero_padding(x, mask), (0, 0, self.behind, width - 1 - self.behind))
+            if not x.is_cpu or (WIDE_CPU and is_plain_cpu(x) and not packed):  # the padded utterances go end to end
+                return convolve_rows(x.flatten(0, 1), self.weight, self.bias).unflatten(0, (batch, -1))[:, :length]
+            # Otherwise one matrix product is quicker than the convolution library.
+            x = torch.cat([x[:, start : start + length] for start in range(width)], -1)
+        return packed(x, self.bias) if packed else product(x, self.matrix(), self.bias)
 
 
 class BatchNorm(nn.BatchNorm1d):
@@ -76,5 +70,7 @@ class ConvBlock(nn.Sequential):
 
     def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
         for layer in self:
+            if isinstance(layer, Dropout) and not layer.training:
+                continue
             x = layer(x, mask) if isinstance(layer, Conv | BatchNorm | ConvBlock) else layer(x)
         return x

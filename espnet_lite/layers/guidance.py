@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from espnet_lite.distributed import ratio
 from espnet_lite.layers.masks import length_mask, reduce_loss
 
 
@@ -16,7 +17,7 @@ def diagonal_penalty(ilens: Tensor, steps: Tensor, sigma: float) -> Tensor:
 def diagonal_loss(weights: Tensor, ilens: Tensor, steps: Tensor, sigma: float) -> Tensor:
     """The mean penalty over all real cells of weights (B, N, T)."""
     real = length_mask(steps, weights.shape[1])[:, :, None] & length_mask(ilens, weights.shape[2])[:, None]
-    return (weights * diagonal_penalty(ilens, steps, sigma) * real).sum() / real.sum()
+    return ratio((weights * diagonal_penalty(ilens, steps, sigma) * real).sum(), real.sum())
 
 
 def aligner_loss(weights: Tensor, durations: Tensor, frames: Tensor, r: int, weighted: bool = False) -> Tensor:

@@ -3,10 +3,17 @@
 import torch
 from torch import Tensor
 
+from espnet_lite.distributed import ratio
+
 
 def length_mask(lengths: Tensor, size: int) -> Tensor:
     """(B, size), true on each row's first `lengths` positions."""
     return torch.arange(size, device=lengths.device) < lengths[:, None]
+
+
+def if_padded(mask: Tensor) -> Tensor | None:
+    """A batch is no longer than its longest row, so one row alone has nothing to mask."""
+    return mask if mask.shape[0] > 1 else None
 
 
 def zero_padding(x: Tensor, mask: Tensor) -> Tensor:
@@ -22,6 +29,6 @@ def reduce_loss(errors: Tensor, mask: Tensor, *, masking: bool = True, weighted:
     """
     errors = errors.float() if errors.ndim == 2 else errors.float().mean(-1)
     if not (masking or weighted):
-        return errors.mean()
+        return ratio(errors.sum(), errors.numel())
     sums, counts = zero_padding(errors, mask).sum(1), mask.sum(1)
-    return (sums / counts.clamp_min(1)).mean() if weighted else sums.sum() / counts.sum().clamp_min(1)
+    return ratio((sums / counts.clamp_min(1)).sum(), len(sums)) if weighted else ratio(sums.sum(), counts.sum())

@@ -87,6 +87,7 @@ class InferenceOptions(Options):
     fastspeech_alpha: float = option(1.0, "multiplies FastSpeech's durations; above 1 is slower")
     pitch_scale: float = option(1.0, "multiplies the predicted pitch")
     energy_scale: float = option(1.0, "multiplies the predicted energy")
+    cuda_graphs: bool = option(False, "replay the decoder's step as a CUDA graph; not yet tried on a GPU")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -3,15 +3,19 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
 import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import IO
 
 from espnet_lite.errors import UserError, require
 from espnet_lite.files import PROGRESS_FD
+from espnet_lite.recipe.lock import end_with_parent
 
 TAIL_LINES = 15
 
@@ -63,7 +67,9 @@ def run_jobs(jobs: Sequence[Job], most: int | None = None) -> None:
             for process in [process for process in running if process.poll() is not None]:
                 job = running.pop(process)
                 if process.returncode:
-                    raise UserError(_failure(job, process.returncode))
+                    status = process.returncode
+                    how = f"was killed by signal {-status}" if status < 0 else f"failed with status {status}"
+                    raise UserError(failure(job, how))
     finally:
         for process in running:
             process.terminate()
@@ -72,20 +78,34 @@ def run_jobs(jobs: Sequence[Job], most: int | None = None) -> None:
         os.close(terminal)
 
 
-def _start(job: Job, environment: dict[str, str], terminal: int) -> "subprocess.Popen[bytes]":
+def open_log(job: Job) -> IO[str]:
     job.log.parent.mkdir(parents=True, exist_ok=True)
-    with job.log.open("a", encoding="utf-8", errors="backslashreplace") as log:
+    log = job.log.open("a", encoding="utf-8", errors="backslashreplace")
+    try:
         print(f"# {time.strftime('%F %T')}: {shlex.join(job.command)}", file=log, flush=True)
+    except OSError as error:
+        error.filename = str(job.log)
+        raise
+    return log
+
+
+def _start(job: Job, environment: dict[str, str], terminal: int) -> "subprocess.Popen[bytes]":
+    with open_log(job) as log:
         return subprocess.Popen(
-            job.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment, pass_fds=[terminal]
+            job.command,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            env=environment,
+            pass_fds=[terminal],
+            preexec_fn=partial(end_with_parent, os.getpid(), signal.SIGTERM),
         )
 
 
-def _failure(job: Job, status: int) -> str:
+def failure(job: Job, how: str) -> str:
     lines = job.log.read_text(encoding="utf-8", errors="replace").splitlines()
     start = max((n for n, line in enumerate(lines) if re.match(r"# \d{4}-", line)), default=-1) + 1
     # An error message of ours is shown whole, however many faults it lists.
     errors = [n for n in range(start, len(lines)) if lines[n].startswith("error: ")]
     tail = lines[errors[-1] if errors else max(start, len(lines) - TAIL_LINES) :]
-    how = f"was killed by signal {-status}" if status < 0 else f"failed with status {status}"
     return "\n  ".join([f"{Path(job.command[0]).name} {how}. The end of {job.log}:", *tail])

@@ -1,13 +1,19 @@
-"""One run at a time in a recipe folder. The kernel frees the lock when the run ends, however it ends."""
+"""One run at a time in a recipe folder. The kernel frees the lock when the run ends, however it ends,
+and the run's commands end with it."""
 
+import ctypes
 import fcntl
 import os
+import signal
 import socket
+import sys
 import time
 
 from espnet_lite.errors import UserError
 
-PATIENCE = 3.0  # seconds for the jobs of a killed run to notice and end
+RECIPE_PROCESS = "ESPNET_LITE_RECIPE_PROCESS"  # the driver exports its process id under this name
+_SET_PARENT_DEATH_SIGNAL = 1  # PR_SET_PDEATHSIG
+PATIENCE = 10.0  # seconds for the jobs of a killed run to notice and end
 
 
 def lock(descriptor: int) -> None:
@@ -26,3 +32,19 @@ def lock(descriptor: int) -> None:
     os.pwrite(
         descriptor, f"process {os.getppid()} on {socket.gethostname()}, since {time.strftime('%F %T')}\n".encode(), 0
     )
+
+
+def end_with_parent(parent: int, how: signal.Signals) -> None:
+    """Have the kernel send this signal once the calling process is orphaned, even by kill -9."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, int(how))
+    try:
+        os.kill(parent, 0)
+    except ProcessLookupError:  # it went before we could ask
+        os.kill(os.getpid(), how)
+
+
+def follow_recipe() -> None:
+    """For a command that a driver may have started. What the command starts in turn is its own care."""
+    if driver := os.environ.pop(RECIPE_PROCESS, ""):
+        end_with_parent(int(driver), signal.SIGTERM)

@@ -8,7 +8,7 @@ from typing import Any
 
 from espnet_lite.data.tables import read_scp, split_location
 from espnet_lite.errors import UserError, differences, require
-from espnet_lite.files import read_json, write_json
+from espnet_lite.files import read_json, visible_files, write_json
 
 FORMAT = 1
 
@@ -16,8 +16,7 @@ FORMAT = 1
 def _files(path: Path) -> list[Path]:
     """A file, or all under a folder but logs and hidden files. With an scp come the files that it names."""
     if path.is_dir():
-        found = (p for p in sorted(path.rglob("*")) if p.is_file())
-        return [p for p in found if not any(part[0] == "." or part == "log" for part in p.relative_to(path).parts)]
+        return [file for file in visible_files(path) if "log" not in file.relative_to(path).parts]
     if path.suffix == ".scp":
         named = dict.fromkeys(Path(split_location(location)[0]) for location in read_scp(path).values())
         return [path, *(file for file in named if os.path.isfile(file))]

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from espnet_lite import devices
+from espnet_lite.audio.noise import text_seed
 from espnet_lite.data.archive import write_archive
 from espnet_lite.data.manifest import FEATS, Input, Manifest, Utterance
 from espnet_lite.data.tables import read_table, write_table
@@ -22,7 +23,6 @@ from espnet_lite.models.description import Description
 from espnet_lite.models.structures import InferenceOptions
 from espnet_lite.options import Options, option
 from espnet_lite.synthesis.decode import Collator, DecodeOptions, generations, text_collator
-from espnet_lite.synthesis.generate import text_seed
 
 HEAD_CHOICE_UTTERANCES = 50
 _NO_ATTENTION = "The teacher has no attention over the text. Name a Tacotron2 or another model that has."
@@ -123,7 +123,7 @@ class Teacher:
         device = next(self.model.parameters()).device
         batch = {name: value.to(device) for name, value in collator([utterance]).items()}
         try:
-            with torch.no_grad(), devices.seeded(text_seed(self.decoding.seed, batch["xs"][0]), device):
+            with torch.no_grad(), devices.seeded(text_seed(self.decoding.seed, batch["xs"][0].cpu().numpy()), device):
                 found = self.model.calculate_all_attentions(**batch)
         except (NotImplementedError, UserError) as error:
             raise UserError(f"{_NO_ATTENTION} ({error})") from None

@@ -1,7 +1,6 @@
 """Running any TTSInterface model on a few texts, so that the result depends on the text and the seed alone."""
 
 import argparse
-import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,12 +8,9 @@ import torch
 from torch import Tensor
 
 from espnet_lite import devices
+from espnet_lite.audio.noise import text_seed
 from espnet_lite.models.base import BatchedTTS
 from espnet_lite.models.structures import Batch, Generation, InferenceOptions
-
-
-def text_seed(seed: int, token_ids: Tensor) -> int:
-    return zlib.crc32(token_ids.cpu().numpy().tobytes(), seed)
 
 
 @torch.no_grad()
@@ -23,7 +19,7 @@ def generate(model: Any, keywords: Mapping[str, Tensor], options: InferenceOptio
     device = next(model.parameters()).device
     batch = Batch.of({name: value.to(device) for name, value in keywords.items()})
     texts = [row[:length] for row, length in zip(batch.xs, batch.ilens.tolist())]
-    seeds = [text_seed(seed, text) for text in texts]
+    seeds = [text_seed(seed, text.cpu().numpy()) for text in texts]
     # A subclass that has its own `inference` means it to be used.
     if isinstance(model, BatchedTTS) and type(model).inference is BatchedTTS.inference:
         return model.generate(batch, options, seeds)

@@ -1,51 +1,106 @@
-"""Cutting a text into pieces that a model can speak in one breath."""
+"""Cutting a script into pieces that a model can speak in one breath."""
 
 import dataclasses
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from espnet_lite.errors import require
+from espnet_lite.synthesis.controls import Controls, Style
+from espnet_lite.synthesis.script import Break, Cue, End, Run
+from espnet_lite.text.characters import clean, plain_marks
 from espnet_lite.text.frontend import Frontend, Word
 from espnet_lite.text.spec import SPACE
 
-MOST_CHARACTERS = 1_000_000
 LONGEST_PIECE = 250  # characters, as spoken
-SENTENCE_PAUSE, PARAGRAPH_PAUSE = 0.15, 0.6  # seconds, on top of the silence that the model makes
+Styled = tuple[Word, Style]
 
 
-class Piece(NamedTuple):
+@dataclass(frozen=True)
+class Piece:
     words: list[Word]
+    styles: list[Style]  # one for each word
     tokens: list[str]
     spans: list[tuple[int, int]]  # of the words in the tokens
-    pause: float  # seconds before it
+    pause: float  # seconds before it, on top of the silence that the model makes
+    # Next to a break the model's own silence is cut short, so that the break lasts as long as was asked.
+    tight_start: bool = False
+    tight_end: bool = False
+    closing_pause: float = 0.0  # of a break at the very end
 
 
-def split_text(frontend: Frontend, text: str) -> Iterator[Piece]:
-    """A blank line ends a paragraph; any other line break is a space."""
-    require(
-        len(text) <= MOST_CHARACTERS,
-        f"The text has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}. Speak it in parts.",
-    )
-    frontend.check(text)
-    pause = None
-    for paragraph in re.split(r"\n\s*\n", re.sub("\r\n?", "\n", text)):
-        sentences = list(frontend.sentences(paragraph))
-        if sentences and sentences[-1][-1].gap == SPACE:  # or it would sound as if more were to come
-            sentences[-1][-1] = dataclasses.replace(sentences[-1][-1], gap=frontend.gap("."))
-        for sentence in sentences:
-            for words in _shorten(sentence):
-                yield Piece(words, *frontend.layout(words), pause or 0.0)
-                pause = 0.0
-            pause = SENTENCE_PAUSE
-        if pause is not None:
-            pause = PARAGRAPH_PAUSE if sentences else pause + PARAGRAPH_PAUSE
-    require(pause is not None, "There is nothing to speak: the text has no words.")
+def split_script(frontend: Frontend, script: list[Cue], controls: Controls) -> Iterator[Piece]:
+    """A piece is given as soon as the first words after it have been read."""
+    held: list[Styled] = []  # the sentence so far
+    pause, asked, begun = 0.0, 0.0, False  # before `held`: the usual pause, and what breaks have asked for
+    gap_pause, gap_asked = 0.0, 0.0  # the same after it
+    for event in _events(frontend, script):
+        if isinstance(event, Break):
+            gap_asked += event.seconds
+        elif isinstance(event, End):
+            wanted = controls.paragraph_pause if event.of_paragraph else controls.sentence_pause
+            gap_pause = max(gap_pause, wanted)
+            _close(frontend, held, ".")
+        elif event is None:  # a paragraph with no words, such as * * *
+            gap_pause = max(gap_pause, controls.paragraph_pause) + controls.paragraph_pause
+        elif isinstance(event, str):
+            _close(frontend, held, event)
+        else:
+            if not held:
+                asked = gap_asked
+            elif gap_pause or gap_asked or held[-1][0].gap in ".?!" or event[0]:
+                _close(frontend, held, "," if gap_asked else "")
+                yield from _pieces(frontend, held, asked or pause / controls.speed, bool(asked), bool(gap_asked), 0.0)
+                held, pause, asked = [], gap_pause or controls.sentence_pause, gap_asked
+            held += event[1]
+            gap_pause, gap_asked, begun = 0.0, 0.0, True
+    require(begun, "There is nothing to speak: the text has no words.")
+    _close(frontend, held, ".")  # or it would sound as if more were to come
+    yield from _pieces(frontend, held, asked or pause / controls.speed, bool(asked), bool(gap_asked), gap_asked)
 
 
-def _shorten(words: list[Word]) -> list[list[Word]]:
+def _events(frontend: Frontend, script: list[Cue]) -> Iterator[Break | End | str | tuple[bool, list[Styled]] | None]:
+    """Runs become the punctuation that they open with, and then (whether a sentence begins, its words)."""
+    for cue, following in zip(script, [*script[1:], End(True)]):
+        if not isinstance(cue, Run):
+            yield cue
+        elif cue.phones:
+            yield False, [(word, cue.style) for word in frontend.pronounced(cue.text, cue.phones, cue.alphabet)]
+        else:
+            yield re.split(r"[^\W_]", plain_marks(clean(cue.text[:200])), maxsplit=1)[0]
+            number = -1
+            for number, words in enumerate(frontend.sentences(cue.text)):
+                yield number > 0, [(word, cue.style) for word in words]
+            if number < 0 and cue.text.strip(" \n\t.,;:!?\"')") and following == End(True):
+                yield None
+
+
+def _close(frontend: Frontend, held: list[Styled], marks: str) -> None:
+    if held and held[-1][0].gap == SPACE:
+        held[-1] = dataclasses.replace(held[-1][0], gap=frontend.gap(marks)), held[-1][1]
+
+
+def _pieces(
+    frontend: Frontend, sentence: list[Styled], pause: float, tight_start: bool, tight_end: bool, closing: float
+) -> Iterator[Piece]:
+    parts = _shorten(sentence)
+    for part in parts:
+        words, first, last = [word for word, _ in part], part is parts[0], part is parts[-1]
+        styles = [style for _, style in part]
+        yield Piece(
+            words,
+            styles,
+            *frontend.layout(words),
+            pause * first,
+            tight_start and first,
+            tight_end and last,
+            closing * last,
+        )
+
+
+def _shorten(words: list[Styled]) -> list[list[Styled]]:
     """Cut at the punctuation nearest the middle, or else at the middle space, until the parts are short."""
-    if len(words) == 1 or sum(len(word.text) + 1 for word in words) <= LONGEST_PIECE:
+    if len(words) == 1 or sum(len(word.text) + 1 for word, _ in words) <= LONGEST_PIECE:
         return [words]
-    cut = min(range(1, len(words)), key=lambda n: (words[n - 1].gap == SPACE, abs(2 * n - len(words))))
+    cut = min(range(1, len(words)), key=lambda n: (words[n - 1][0].gap == SPACE, abs(2 * n - len(words))))
     return _shorten(words[:cut]) + _shorten(words[cut:])

@@ -4,42 +4,43 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from espnet_lite.audio.io import write_wav
+from espnet_lite.audio.output import within_full_scale
 from espnet_lite.audio.spec import SPEC_FILE, FeatureSpec
 from espnet_lite.data.archive import load_array
 from espnet_lite.data.tables import read_scp
+from espnet_lite.devices import CPU
 from espnet_lite.errors import require
 from espnet_lite.files import PathLike, file_name
 from espnet_lite.vocoders.griffin_lim import GriffinLim
 from espnet_lite.vocoders.source_filter import SourceFilter
 
-LOUDEST = 0.999
-
 
 class Renderer:
     """Takes features as `spec` describes them, normalised or not."""
 
-    def __init__(self, spec: FeatureSpec, vocoder: SourceFilter | None, iterations: int = 64) -> None:
+    def __init__(
+        self, spec: FeatureSpec, vocoder: SourceFilter | None, iterations: int = 64, device: torch.device = CPU
+    ) -> None:
         if vocoder:
             spec.require_same(vocoder.spec, "The model and the vocoder")
-        self.spec, self.vocoder = spec, vocoder or GriffinLim(spec, iterations)
+        self.spec, self.vocoder = spec, vocoder.to(device) if vocoder else GriffinLim(spec, iterations, device)
 
     def render(self, feats: np.ndarray, f0: np.ndarray | None, seed: int) -> np.ndarray:
-        """A peak past full scale is turned down, not clipped."""
         require(
             feats.ndim == 2 and feats.shape[1] == self.spec.dim,
             f"The features have shape {feats.shape}, but their settings give {self.spec.dim} bins. Check n_mels.",
         )
-        raw = self.spec.denormalise(feats)
-        samples = self.vocoder.waveform(raw, f0, seed)
-        require(np.isfinite(samples).all(), "The model's features give no sound. Its weights are damaged.")
-        return samples * (LOUDEST / max(LOUDEST, float(np.abs(samples).max(initial=0))))
+        return within_full_scale(self.vocoder.waveform(self.spec.denormalise(feats), f0, seed))
 
 
-def write_waveforms(folder: PathLike, out: PathLike, vocoder: SourceFilter | None, iterations: int) -> int:
+def write_waveforms(
+    folder: PathLike, out: PathLike, vocoder: SourceFilter | None, iterations: int, device: torch.device = CPU
+) -> int:
     """`out`/<utterance>.wav for the feats.scp of `folder`, with its pitch.scp if it has one."""
-    renderer = Renderer(FeatureSpec.load(Path(folder, SPEC_FILE)), vocoder, iterations)
+    renderer = Renderer(FeatureSpec.load(Path(folder, SPEC_FILE)), vocoder, iterations, device)
     feats = read_scp(Path(folder, "feats.scp"))
     pitch = read_scp(Path(folder, "pitch.scp")) if Path(folder, "pitch.scp").is_file() else {}
     for key, location in feats.items():

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from espnet_lite.text import normaliser
+from espnet_lite.errors import require
+from espnet_lite.text import normaliser, phones
 from espnet_lite.text.characters import SPOKEN_SYMBOLS, clean, is_decorative, plain_letters
 from espnet_lite.text.frontend import LONGEST_SENTENCE, Frontend, Word
 from espnet_lite.text.lexicon import pronounce
@@ -23,6 +24,17 @@ class EnglishFrontend(Frontend):
         for match in re.finditer(r"[^\W\x00-\x7f]", text):
             if plain_letters(match[0]) is None:
                 yield match.start(), match[0], "Write it in Latin letters"
+
+    def _phones(self, given: str, alphabet: str) -> list[str]:
+        require(alphabet in ("", "ipa") or "arpabet" in alphabet, f"The alphabet is ipa or arpabet, not '{alphabet}'.")
+        is_arpabet = "arpabet" in alphabet or (not alphabet and set(given.split()) <= phones.PHONES)
+        if not is_arpabet:
+            return phones.read_ipa(given)
+        for phone in given.upper().split():
+            require(
+                phone in phones.PHONES, f"'{phone}' is not an ARPAbet phone. Vowels end in their stress: 0, 1 or 2."
+            )
+        return given.upper().split()
 
     def _to_ascii(self, text: str) -> str:
         def plain(match: re.Match[str]) -> str:

@@ -81,6 +81,20 @@ class Frontend:
     def sentences(self, text: str) -> Iterator[list[Word]]:
         raise NotImplementedError
 
+    def pronounced(self, written: str, phones: str, alphabet: str | None) -> list[Word]:
+        """A word whose sound the user has given."""
+        require(self.spec.trans_type == "phn", "This voice reads letters, so it cannot honour <phoneme>. Use <sub>.")
+        tokens = self._phones(phones, (alphabet or "").lower())
+        return [Word("_".join(clean(written).lower().split()) or phones, self._usable(tokens, written), SPACE)]
+
+    def _phones(self, given: str, alphabet: str) -> list[str]:
+        """The voice's own phones, as --dry-run prints them."""
+        for phone in given.split():
+            require(
+                phone in self.spec.ids, f"'{phone}' is none of this voice's phones: {' '.join(self.spec.tokens[1:])}"
+            )
+        return given.split()
+
     def check(self, text: str) -> None:
         """Refuse text that cannot be read, naming the place."""
         clean(text)

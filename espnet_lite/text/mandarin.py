@@ -37,6 +37,10 @@ class MandarinFrontend(Frontend):
         self.check(text)
         return by_sentence(self._words(plain_marks(unicodedata.normalize("NFKC", clean(text)))))
 
+    def pronounced(self, written: str, phones: str, alphabet: str | None) -> list[Word]:
+        """`phones` is pinyin with tone digits, which this front end reads anyway."""
+        return self.read(phones)
+
     def _overlong(self, text: str) -> None:
         """Chinese is written without spaces."""
 

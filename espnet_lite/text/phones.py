@@ -1,5 +1,9 @@
 """The English phone set, ARPAbet, and the traits that phones have in common."""
 
+import re
+
+from espnet_lite.errors import require
+
 # Phone: its IPA spellings in the lexicon, then its traits.
 _VOWELS = {
     "AA": ("ɑ", "low back"),
@@ -46,12 +50,44 @@ _CONSONANTS = {
 }
 _ALL = _VOWELS | _CONSONANTS
 _FROM_IPA = {ipa: phone for phone, (spellings, _) in _ALL.items() for ipa in spellings.split()}
+_OTHER_IPA = {"r": "R", "g": "G", "ɾ": "T", "ɫ": "L", "ʧ": "CH", "ʤ": "JH", "ʍ": "W", "x": "K", "ʔ": "T"}
+_OTHER_IPA |= {
+    "ɝ": "ER",
+    "ɜ": "ER",
+    "ɜr": "ER",
+    "ɜɹ": "ER",
+    "ɒ": "AA",
+    "a": "AA",
+    "e": "EH",
+    "o": "OW",
+    "əʊ": "OW",
+    "ɐ": "AH",
+}
 PHONES = frozenset([*_CONSONANTS, *(vowel + stress for vowel in _VOWELS for stress in "012")])
 
 
 def from_ipa(symbol: str) -> str:
     phone = _FROM_IPA[symbol.lstrip("ˈˌ")]
     return phone + {"ˈ": "1", "ˌ": "2"}.get(symbol[0], "0") if phone in _VOWELS else phone
+
+
+def read_ipa(text: str) -> list[str]:
+    """IPA as dictionaries print it. With no stress mark, the first full vowel is stressed."""
+    spellings = {ipa.replace("\u0361", ""): phone for ipa, phone in _FROM_IPA.items()} | _OTHER_IPA
+    found, stress = list[str](), "0"
+    longest_first = "|".join(sorted(spellings, key=len, reverse=True))
+    for symbol in re.findall(f"{longest_first}|.", re.sub("[\u0361\u035c\u0329ːˑʰ/\\[\\]\\s]", "", text)):
+        require(symbol in spellings or symbol in "ˈ'ˌ.", f"'{symbol}' in '{text}' is not a sound of English in IPA.")
+        if symbol in "ˈ'ˌ":
+            stress = "2" if symbol == "ˌ" else "1"
+        elif (phone := spellings.get(symbol)) in _VOWELS:
+            unmarked = not re.search("[ˈ']", text) and symbol not in "əɚ" and not any("1" in p for p in found)
+            found.append(f"{phone}{'1' if unmarked else stress}")
+            stress = "0"
+        elif phone:
+            found.append(phone)
+    require(found, f"'{text}' has no sounds.")
+    return found
 
 
 def without_stress(phone: str) -> str:

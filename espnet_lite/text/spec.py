@@ -69,9 +69,12 @@ class TextSpec(Options):
 
     def token_traits(self) -> list[list[int]]:
         """For each id, the numbers of its traits. What a model learns of a trait, it knows of a rare token."""
-        named = [self._traits(token) for token in self.tokens]
-        numbers = {name: n for n, name in enumerate(sorted({name for names in named for name in names}))}
-        return [[], *([numbers[name] for name in names] for names in named), [len(numbers)]]
+        numbers = {name: n for n, name in enumerate(self.trait_names())}
+        return [[], *([numbers[name] for name in self._traits(token)] for token in self.tokens), [len(numbers) - 1]]
+
+    def trait_names(self) -> list[str]:
+        """In the order of their numbers. The last is the end token's."""
+        return [*sorted({name for token in self.tokens for name in self._traits(token)}), "<end>"]
 
     def _traits(self, token: str) -> list[str]:
         if token in GAPS:

@@ -24,9 +24,11 @@ from espnet_lite.files import file_name, write_bytes
 from espnet_lite.models import registry
 from espnet_lite.models.description import Description
 from espnet_lite.options import Options, option, own_defaults
+from espnet_lite.training.adaptation import Start
+from espnet_lite.training.loading import Tensors
 from espnet_lite.training.options import OptimiserOptions, RunOptions
 from espnet_lite.training.statistics import data_options, speaker_vectors
-from espnet_lite.training.trainer import Task, Tensors, Trainer
+from espnet_lite.training.trainer import Task, Trainer
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class AcousticOptions(Options):
         None, "learn a vector for each speaker of utt2spk; none is yes for a recipe's manifest with several"
     )
     use_second_target: bool = option(False, "give the model the manifest's STFT target")
+    init_from: str | None = option(None, "a voice to adapt; its model's options become the defaults")
     enc_init: str | None = option(None, "checkpoint to take --enc-init-mods from")
     enc_init_mods: str = option("enc.", "comma-separated beginnings of weight names")
     dec_init: str | None = option(None, "checkpoint to take --dec-init-mods from")
@@ -71,13 +74,23 @@ class ManifestBatches:
         return ", ".join(f"{u.key} ({u.frames} frames)" for u in sorted(planned, key=lambda u: -u.frames))
 
 
-def train_acoustic(args: argparse.Namespace) -> None:
-    """`args` holds all flags of tts_train.py."""
+# Given the model in eval mode, its description, the validation manifest, the updates done and their total.
+Watcher = Callable[[Any, Description, Manifest, int, int], None]
+
+
+def train_acoustic(args: argparse.Namespace, watcher: Watcher | None = None) -> None:
+    """`args` holds all flags of tts_train.py. `watcher` is called after each validation."""
     batching, optimising, run = BatchOptions.of(args), OptimiserOptions.of(args), RunOptions.of(args)
     acoustic, outdir = AcousticOptions.of(args), Path(args.outdir)
     train, valid = Manifest.read(args.train_json), Manifest.read(args.valid_json)
     if getattr(args, "use_cbhg", False):
         acoustic = dataclasses.replace(acoustic, use_second_target=True)
+    start = Start.read(acoustic.init_from) if acoustic.init_from else None
+    if start:
+        require(train.text, f"{train.path} does not name its tokens. --init-from needs a manifest of stage 2.")
+        start.require_fit(train.features, train.text)
+        if start.description.speakers:
+            acoustic = dataclasses.replace(acoustic, use_speaker_table=True)
     inputs = _inputs(train, valid, acoustic)
     model_class = registry.model_class(args.model_module)
     defaults = own_defaults(model_class.add_arguments)
@@ -88,6 +101,8 @@ def train_acoustic(args: argparse.Namespace) -> None:
     np.random.seed(optimising.seed)
     torch.manual_seed(optimising.seed)
     model = model_class(description.idim, description.odim, argparse.Namespace(**description.options))
+    if start and train.text:
+        start.fill_model(model, train.text, speakers)
     _start_from(model, acoustic)
     width = description.options.get("adim") or description.options.get("d_encoder")
     require(
@@ -103,6 +118,7 @@ def train_acoustic(args: argparse.Namespace) -> None:
     settings = {name: description.options[name] for name in defaults if name != "pretrained_model"}
     settings |= batching.as_dict() | {"freeze_mods": acoustic.freeze_mods, "training data": train.digest()}
     settings["model_module"] = registry.built_in_name(args.model_module) or args.model_module
+    settings["starting voice"] = start and start.digest()
     shown = valid.utterances[: args.num_save_attention]
     task = Task(
         "acoustic model",
@@ -110,9 +126,11 @@ def train_acoustic(args: argparse.Namespace) -> None:
         training,
         validation,
         settings,
+        defaults | {"starting voice": None},
         width or 1,
         on_start=lambda: description.write(outdir / "model.json"),
         on_validation=lambda label: _save_attention(model, validation, shown, outdir / "att_ws", label),
+        on_record=lambda done, total: watcher(model, description, valid, done, total) if watcher else None,
     )
     Trainer(task, outdir, optimising, run).train()
 

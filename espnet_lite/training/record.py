@@ -25,8 +25,9 @@ class Record:
             # What an interrupted run wrote after its last snapshot is about to be written again.
             self._events = SummaryWriter(events, purge_step=int(entries[-1]["iteration"]) + 1 if entries else 0)
 
-    def add(self, entry: Entry) -> None:
-        self.entries.append(entry)
+    def write(self) -> None:
+        """To be called after each new entry."""
+        entry = self.entries[-1]
         write_json(self.folder / "log", self.entries)
         logger.info(" ".join(f"{key}={value:.5g}" for key, value in entry.items()))
         for key, value in entry.items():

@@ -9,6 +9,8 @@ from espnet_lite.data.manifest import Manifest, Utterance
 
 MOST_UTTERANCES = 20_000  # spread evenly over a larger corpus
 _NAMES = {"pitch": ("p_min", "p_max", "f0_mean", "f0_std"), "energy": ("e_min", "e_max", "e_mean", "e_std")}
+DATA_OPTIONS = {"token_traits", "n_tones", "n_speakers", "speaker_f0", *_NAMES["pitch"], *_NAMES["energy"]}
+DATA_OPTIONS |= {"speakers", "speaker_vectors", "spk_embed_dim", "spc_dim", "mel_features"}
 
 
 def data_options(manifest: Manifest, wanted: set[str], speakers: Sequence[str]) -> dict[str, Any]:

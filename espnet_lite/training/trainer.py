@@ -1,69 +1,49 @@
 """The training loop. It knows a model only as a module that returns a loss and has a reporter."""
 
-import dataclasses
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor
-from torch.utils.data import DataLoader
+from torch.nn.parallel import DistributedDataParallel
 
-from espnet_lite import checkpoint, devices
-from espnet_lite.errors import UserError, differences, listing, require, suggestion
+from espnet_lite import checkpoint, devices, distributed
+from espnet_lite.errors import UserError, require, suggestion
 from espnet_lite.reporter import Summary
-from espnet_lite.training import espnet1, snapshots
+from espnet_lite.training import snapshots
+from espnet_lite.training.loading import Batches, Loaded, load
 from espnet_lite.training.optimiser import learning_rate, make_optimiser
 from espnet_lite.training.options import OptimiserOptions, RunOptions
 from espnet_lite.training.record import Entry, Progress, Record
+from espnet_lite.training.resume import Keeper, State
 
 logger = logging.getLogger(__name__)
 MOST_BAD_UPDATES = 10
-Tensors = dict[str, Tensor]
-
-
-class Batches(Protocol):
-    def plan(self, epoch: int) -> Sequence[Any]:
-        """What each batch of an epoch holds. It must depend on the epoch alone."""
-
-    def load(self, planned: Any) -> Tensors:
-        """The model's keywords."""
-
-    def describe(self, planned: Any) -> str:
-        """The batch's utterances, for a message."""
 
 
 @dataclass(frozen=True)
 class Task:
+    """Among several processes, only the first calls `on_start`, `on_validation`, `on_record` and `on_end`."""
+
     name: str
     model: Any
     train: Batches
     valid: Batches
     settings: dict[str, Any]  # what a snapshot must share with this run for it to continue
+    defaults: dict[str, Any] = field(default_factory=dict)  # of settings that a snapshot may be too old to know
     width: int = 1  # for Noam's rate
     bar_row: int = 0
     on_start: Callable[[], None] = lambda: None  # once it is certain that the folder is this run's
-    on_validation: Callable[[str], None] = lambda label: None
-
-
-@dataclass
-class State:
-    """With the weights, the optimiser and the random state, all that a run needs to continue exactly."""
-
-    epoch: int = 0  # finished ones
-    position: int = 0  # batches done in this epoch
-    iteration: int = 0  # updates, skipped ones included
-    bad_updates: int = 0  # in a row
-    best_loss: float = math.inf
-    best_criterion: float = math.inf
-    checks_without_gain: int = 0
-    elapsed_time: float = 0.0
-    totals: dict[str, list[float]] = field(default_factory=dict)  # since the log's last entry
-    log: list[Entry] = field(default_factory=list)
+    on_progress: Callable[[float], None] = lambda done: None  # before each update, with the share of them that is done
+    on_validation: Callable[[str], None] = lambda label: None  # in eval mode
+    on_record: Callable[[int, int], None] = lambda done, total: None  # likewise, once the log has the scores
+    on_end: Callable[[], None] = lambda: None
 
 
 class Trainer:
@@ -71,45 +51,58 @@ class Trainer:
         self.task, self.outdir, self.optimising, self.run = task, outdir, optimising, run
         self.device = devices.choose_device(run.ngpu, run.device)
         self.bfloat16 = devices.use_bfloat16(run.precision, self.device)
-        self.model = task.model.to(self.device)
+        self.model = self._shared = task.model.to(self.device)
         self.parameters = [p for p in self.model.parameters() if p.requires_grad]
+        self._running = [buffer for name, buffer in self.model.named_buffers() if ".running_" in f".{name}"]
         require(self.parameters, "The model has no weights left to train. Freeze fewer of them.")
         self.optimiser = make_optimiser(self.parameters, optimising)
         self.snapshots, self.state = snapshots.Snapshots(outdir), State()
         per_epoch = math.ceil(len(task.train.plan(0)) / optimising.accum_grad)
         self.total = min(n for n in (run.max_updates, per_epoch * (run.last_epoch or 0)) if n)
-        self.settings = task.settings | optimising.as_dict()
+        settings = task.settings | optimising.as_dict()
         if optimising.lr_schedule == "linear":  # a longer run is then another run from its first update on
-            self.settings["max_updates"] = self.total
+            settings["max_updates"] = self.total
+        self.keeper, self.leads = Keeper(self.model, self.optimiser, self.device, settings, task.defaults), True
 
     def train(self) -> None:
-        self._resume()
-        self.task.on_start()
-        precision = "bfloat16" if self.bfloat16 else "float32"
-        weights = sum(p.numel() for p in self.parameters)
-        logger.info("Training %d weights on %s in %s for %d updates", weights, self.device, precision, self.total)
-        record = Record(self.outdir, self.state.log, self.model.base_plot_keys, self.run.tensorboard_dir)
-        progress = Progress(self.task.name, self.state.iteration, self.total, self.task.bar_row)
         devices.keep_freed_memory()
-        threads = torch.get_num_threads()
-        torch.set_num_threads(max(1, int(threads * self.run.cpu_share)))
         torch.backends.cudnn.deterministic = self.run.debugmode > 0
-        try:
+        with distributed.joined(self.device), ExitStack() as stack:
+            self.leads, self.state = distributed.rank() == 0, self.keeper.resume(self.outdir, self.run)
+            if distributed.size() > 1:
+                self._shared = DistributedDataParallel(self.model, find_unused_parameters=True)
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(max(1, int(torch.get_num_threads() * self.run.cpu_share)))
+            if not self.leads:
+                self._loop(None, None)
+                return
+            self.task.on_start()
+            logger.info(
+                "Training %d weights on %d x %s in %s for %d updates",
+                sum(p.numel() for p in self.parameters),
+                distributed.size(),
+                self.device,
+                "bfloat16" if self.bfloat16 else "float32",
+                self.total,
+            )
+            record = Record(self.outdir, self.state.log, self.model.base_plot_keys, self.run.tensorboard_dir)
+            progress = Progress(self.task.name, self.state.iteration, self.total, self.task.bar_row)
+            stack.callback(record.close)
+            stack.callback(progress.close)
             self._loop(record, progress)
-        finally:
-            torch.set_num_threads(threads)
-            progress.close()
-            record.close()
         if self.run.n_average:
             self.snapshots.write_average(self.run.n_average, self.state.iteration)
+        self.task.on_end()
 
-    def _loop(self, record: Record, progress: Progress) -> None:
+    def _loop(self, record: Record | None, progress: Progress | None) -> None:
         state, run, summary = self.state, self.run, Summary(self.state.totals)
         began, saved = time.monotonic() - state.elapsed_time, time.monotonic()
         self.model.train()
         while not self._finished():
             for group, ends_epoch in self._updates():
-                progress.update(self._update(group, summary))
+                loss = self._update(group, summary)
+                if progress:
+                    progress.update(loss)
                 state.iteration += 1
                 state.epoch += ends_epoch
                 state.position = 0 if ends_epoch else state.position + len(group)
@@ -118,10 +111,15 @@ class Trainer:
                 state.elapsed_time = time.monotonic() - began
                 if validates or state.iteration % run.report_interval_iters == 0:
                     counters = {"epoch": state.epoch, "iteration": state.iteration, "elapsed_time": state.elapsed_time}
-                    record.add(summary.take() | scores | counters)
+                    state.log.append(summary.take() | scores | counters)
+                    if record:
+                        record.write()
                 if validates:
                     self._judge(state.log[-1])
+                if validates and record:
                     record.plot()
+                    with self._evaluating():
+                        self.task.on_record(state.iteration, self.total)
                 if self._finished() or self._due(run.save_interval_epochs, run.save_interval_iters):
                     saved = self._save(f"snapshot.{self._label(run.save_interval_iters)}")
                 elif time.monotonic() - saved > 60 * run.save_interval_minutes:
@@ -145,36 +143,28 @@ class Trainer:
         state = self.state
         return f"iter.{state.iteration}" if by_updates or state.position else f"ep.{state.epoch}"
 
-    def _updates(self) -> Iterator[tuple[list[tuple[Any, Tensors]], bool]]:
+    def _updates(self) -> Iterator[tuple[list[Loaded], bool]]:
         """The rest of this epoch: the batches of each update, and whether it is the epoch's last."""
         plan = self.task.train.plan(self.state.epoch)[self.state.position :]
         group = []
-        for number, pair in enumerate(self._load(self.task.train, plan), 1):
-            group.append(pair)
+        for number, batch in enumerate(load(self.task.train, plan, self.device, self.run.num_iter_processes), 1):
+            group.append(batch)
             if len(group) == self.optimising.accum_grad or number == len(plan):
                 yield group, number == len(plan)
                 group = []
 
-    def _load(self, batches: Batches, plan: Sequence[Any]) -> Iterator[tuple[Any, Tensors]]:
-        loader: DataLoader = DataLoader(
-            _Planned(batches, plan),
-            batch_size=None,
-            num_workers=self.run.num_iter_processes,
-            pin_memory=self.device.type == "cuda",
-            generator=torch.Generator(),  # or it would draw from the model's random state
-        )
-        for planned, batch in zip(plan, loader):
-            if isinstance(batch, Exception):
-                raise batch
-            yield planned, {name: value.to(self.device, non_blocking=True) for name, value in batch.items()}
-
-    def _loss(self, batches: Batches, planned: Any, batch: Tensors, share: float | None) -> dict[str, float]:
+    def _loss(self, batches: Batches, batch: Loaded, share: float | None, last: bool = True) -> dict[str, float]:
         """One pass, and with `share` that much of its gradient. Returns what the model reported."""
+        model, planned = self.model if share is None else self._shared, batch.planned
         try:
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-                loss = self.model(**batch)
-            if share is not None:
-                (loss * share).backward()
+            with nullcontext() if last or model is self.model else model.no_sync():
+                with (
+                    torch.autocast(self.device.type, torch.bfloat16, self.bfloat16),
+                    distributed.sharing_batch(batch.weight),
+                ):
+                    loss = model(**batch.tensors)
+                if share is not None:
+                    (loss * (share * batch.weight)).backward()
         except UserError as error:
             raise UserError(f"{error} The batch: {batches.describe(planned)}") from None
         except RuntimeError as error:
@@ -184,16 +174,20 @@ class Trainer:
                     f"to match. The batch: {batches.describe(planned)}"
                 ) from None
             raise
-        return self.model.reporter.take() | {"loss": loss.item()}
+        return distributed.average(self.model.reporter.take() | {"loss": loss.item()})
 
-    def _update(self, group: list[tuple[Any, Tensors]], summary: Summary) -> float:
+    def _update(self, group: list[Loaded], summary: Summary) -> float:
         state, batches = self.state, self.task.train
         self._set_step()
+        self.task.on_progress(state.iteration / self.total)
+        if distributed.size() > 1:  # each process needs draws of its own, and a snapshot holds only the first one's
+            seeds = np.random.SeedSequence([self.optimising.seed, state.iteration, distributed.rank()])
+            torch.manual_seed(int(seeds.generate_state(1)[0]))
         for settings in self.optimiser.param_groups:
             settings["lr"] = learning_rate(self.optimising, state.iteration + 1, self.total, self.task.width)
-        statistics = [(b, b.clone()) for name, b in self.model.named_buffers() if ".running_" in f".{name}"]
+        statistics = [(buffer, buffer.clone()) for buffer in self._running]
         self.optimiser.zero_grad()
-        reports = [self._loss(batches, planned, batch, 1 / len(group)) for planned, batch in group]
+        reports = [self._loss(batches, batch, 1 / len(group), batch is group[-1]) for batch in group]
         loss = sum(report["loss"] for report in reports) / len(reports)
         norm = torch.nn.utils.clip_grad_norm_(self.parameters, self.optimising.grad_clip or math.inf, foreach=True)
         if math.isfinite(loss) and math.isfinite(norm):
@@ -205,7 +199,7 @@ class Trainer:
         for buffer, earlier in statistics:  # batch norm has already taken the bad batch in
             buffer.copy_(earlier)
         state.bad_updates += 1
-        culprits = "; ".join(batches.describe(planned) for planned, _ in group)
+        culprits = "; ".join(batches.describe(batch.planned) for batch in group)
         logger.warning(
             "Update %d was skipped, as its loss or gradient is not finite: %s", state.iteration + 1, culprits
         )
@@ -219,16 +213,22 @@ class Trainer:
         if hasattr(self.model, "set_step"):
             self.model.set_step(self.state.iteration)
 
+    @contextmanager
+    def _evaluating(self) -> Iterator[None]:
+        """With the same draws each time, and none taken from training."""
+        self.model.eval()
+        with torch.no_grad(), devices.seeded(self.optimising.seed, self.device):
+            yield
+        self.model.train()
+
     def _validate(self) -> Entry:
         summary, batches = Summary(), self.task.valid
         self._set_step()
-        self.model.eval()
-        # The same draws at every validation, and none taken from training.
-        with torch.no_grad(), devices.seeded(self.optimising.seed, self.device):
-            for planned, batch in self._load(batches, batches.plan(0)):
-                summary.add(self._loss(batches, planned, batch, None), "validation/main/")
-            self.task.on_validation(self._label(self.run.eval_interval_iters))
-        self.model.train()
+        with self._evaluating():
+            for batch in load(batches, batches.plan(0), self.device, self.run.num_iter_processes):
+                summary.add(self._loss(batches, batch, None), "validation/main/")
+            if self.leads:
+                self.task.on_validation(self._label(self.run.eval_interval_iters))
         return summary.take()
 
     def _judge(self, entry: Entry) -> None:
@@ -236,7 +236,8 @@ class Trainer:
         state, key = self.state, self.run.early_stop_criterion
         if entry["validation/main/loss"] < state.best_loss:
             state.best_loss = entry["validation/main/loss"]
-            checkpoint.save(self.outdir / "model.loss.best", self._weights())
+            if self.leads:
+                checkpoint.save(self.outdir / "model.loss.best", self.keeper.weights())
         if not self.run.patience:
             return
         require(key in entry, f"--early-stop-criterion '{key}' is not reported.{suggestion(key, entry)}")
@@ -245,73 +246,8 @@ class Trainer:
         if state.checks_without_gain >= self.run.patience:
             logger.warning("Stopping early: %s has not fallen in %d validations.", key, self.run.patience)
 
-    def _weights(self) -> Tensors:
-        return {name: value.cpu() for name, value in self.model.state_dict().items()}
-
     def _save(self, name: str) -> float:
-        random = {"cpu": torch.get_rng_state()}
-        if self.device.type == "cuda":
-            random["cuda"] = torch.cuda.get_rng_state()
-        ours = {"format": snapshots.FORMAT, "settings": self.settings, "random": random}
-        content = {
-            "model": self._weights(),
-            "optimizer": self.optimiser.state_dict(),
-            "trainer": dataclasses.asdict(self.state) | ours,
-        }
-        keep = self.run.keep_snapshots
-        self.snapshots.save(name, content, keep and max(keep, self.run.n_average))
+        if self.leads:
+            keep = self.run.keep_snapshots
+            self.snapshots.save(name, self.keeper.snapshot(self.state), keep and max(keep, self.run.n_average))
         return time.monotonic()
-
-    def _resume(self) -> None:
-        named = self.run.resume
-        found = (Path(named), checkpoint.load(named)) if named else self.snapshots.newest()
-        if found is None:
-            return
-        path, content = found
-        saved = content.get("trainer")
-        if not isinstance(saved, dict) or "optimizer" not in content:
-            raise UserError(f"{path} holds only weights. Resume from a snapshot, or start from it with --enc-init.")
-        if espnet1.is_espnet1(content):
-            checkpoint.restore(self.model, content["model"], path)
-            self.state = State(**espnet1.progress(content))
-            moments = "with" if espnet1.restore_moments(content, self.model, self.optimiser) else "without"
-            logger.warning("Continuing ESPnet1's %s after epoch %d, %s Adam's state.", path, self.state.epoch, moments)
-            return
-        require(saved.get("format", 0) <= snapshots.FORMAT, f"{path} is from a newer espnet_lite. Upgrade.")
-        # An option that the snapshot does not know was added since, and changes nothing by default.
-        now = {key: value for key, value in self.settings.items() if key in saved["settings"]}
-        if changes := differences({key: saved["settings"][key] for key in now}, now):
-            self._refuse_or_restart(path, changes)
-            return
-        checkpoint.restore(self.model, content["model"], path)
-        self.optimiser.load_state_dict(content["optimizer"])
-        self.state = State(**{f.name: saved[f.name] for f in dataclasses.fields(State)})
-        torch.set_rng_state(saved["random"]["cpu"])
-        if self.device.type == "cuda" and "cuda" in saved["random"]:
-            torch.cuda.set_rng_state(saved["random"]["cuda"])
-        logger.warning("Continuing from %s, after update %d.", path, self.state.iteration)
-
-    def _refuse_or_restart(self, path: Path, changes: list[str]) -> None:
-        if self.run.if_changed == "stop" or self.run.resume:
-            raise UserError(
-                f"{path} was trained with other settings or data. Undo the change, or start afresh with another "
-                f"--tag (in a recipe) or --outdir, or delete {path.parent}.{listing(changes)}"
-            )
-        names = (Path(f"{self.outdir}.old{number}") for number in range(1, 10_000))
-        aside = self.outdir.rename(next(name for name in names if not name.exists()))
-        logger.warning("Starting afresh; the earlier run is now %s.%s", aside, listing(changes))
-
-
-@dataclass
-class _Planned(torch.utils.data.Dataset):
-    batches: Batches
-    plan: Sequence[Any]
-
-    def __len__(self) -> int:
-        return len(self.plan)
-
-    def __getitem__(self, index: int) -> Tensors | UserError:
-        try:
-            return self.batches.load(self.plan[index])
-        except UserError as error:
-            return error  # raised in a loader process, it would arrive wrapped in a traceback

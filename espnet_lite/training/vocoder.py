@@ -5,23 +5,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from espnet_lite import distributed
 from espnet_lite.audio.pitch import bridge_unvoiced
 from espnet_lite.audio.spec import SPEC_FILE, FeatureSpec
 from espnet_lite.data.archive import load_array, load_sound
 from espnet_lite.data.tables import read_scp
 from espnet_lite.files import PathLike
 from espnet_lite.options import Options, option
+from espnet_lite.reporter import Reporter
+from espnet_lite.training.adaptation import Start
+from espnet_lite.training.loading import Tensors
 from espnet_lite.training.options import OptimiserOptions, RunOptions
-from espnet_lite.training.trainer import Task, Tensors, Trainer
+from espnet_lite.training.trainer import Task, Trainer
+from espnet_lite.vocoders.adversary import Adversary, AdversaryOptions
+from espnet_lite.vocoders.losses import SpectralLoss
 from espnet_lite.vocoders.source_filter import USUAL_F0, SourceFilter, SourceFilterOptions
-from espnet_lite.vocoders.storage import save_vocoder
+from espnet_lite.vocoders.storage import SO_FAR, save_vocoder
 
 Piece = tuple[str, int]  # an utterance, and the frame at which the piece starts
-CACHED_UTTERANCES = 1500
+CACHED_UTTERANCES = 1200
+CRITICS_WARMUP = 0.1  # share of their updates over which their verdict comes to count in full
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,34 @@ class PieceOptions(Options):
     piece_frames: int = option(48, "frames in a piece", least=16)
 
 
-OPTIONS = (SourceFilterOptions, PieceOptions, OptimiserOptions, RunOptions)
+OPTIONS = (SourceFilterOptions, AdversaryOptions, PieceOptions, OptimiserOptions, RunOptions)
+
+
+class Apprentice(SourceFilter):
+    """The vocoder with its losses and its critics."""
+
+    def __init__(self, spec: FeatureSpec, options: SourceFilterOptions, contest: AdversaryOptions) -> None:
+        super().__init__(spec, options)
+        self.contest, self.reporter, self.loss = contest, Reporter(), SpectralLoss(spec)
+        self.adversary = Adversary(spec.fs, contest) if contest.adversarial_share else None
+        self.base_plot_keys = ["loss", "mel_loss", "stft_loss", "pitch_loss"]
+        self.base_plot_keys += ["critic_loss", "adversarial_loss"] * bool(self.adversary)
+        self._since_critics = -1.0
+
+    def set_progress(self, done: float) -> None:
+        self._since_critics = done - (1 - self.contest.adversarial_share)
+
+    def forward(self, mel: Tensor, f0: Tensor, samples: Tensor, **unused: Any) -> Tensor:
+        made = self.synthesise(mel, f0)
+        terms = self.loss(made, samples) | {"pitch_loss": self.pitch_loss(mel, f0)}
+        loss = torch.stack(list(terms.values())).sum()
+        if self.adversary and self.training and self._since_critics >= 0:
+            terms |= self.adversary(made, samples)
+            heeded = min(self._since_critics / (CRITICS_WARMUP * self.contest.adversarial_share), 1)
+            loss = loss + terms["critic_loss"] + heeded * self.contest.adversarial_weight * terms["adversarial_loss"]
+        loss = distributed.ratio(loss * len(mel), len(mel))
+        self.reporter.report([terms | {"loss": loss}])
+        return loss
 
 
 class Pieces:
@@ -85,14 +121,39 @@ class Pieces:
         )
 
 
-def train_vocoder(train_dir: PathLike, valid_dir: PathLike, outdir: Path, values: dict[str, object]) -> None:
-    """The folders hold features that are not normalised. `values` are those of OPTIONS."""
-    pieces, optimising, network = (PieceOptions.of(values), OptimiserOptions.of(values), SourceFilterOptions.of(values))
+def train_vocoder(train_dir: PathLike, valid_dir: PathLike, outdir: Path, values: dict[str, Any]) -> None:
+    """The folders hold features that are not normalised. `values` are those of OPTIONS, and perhaps init_from."""
+    pieces, optimising = PieceOptions.of(values), OptimiserOptions.of(values)
+    network, contest = SourceFilterOptions.of(values), AdversaryOptions.of(values)
     train, valid = Pieces(train_dir, pieces, optimising.seed), Pieces(valid_dir, pieces, optimising.seed, 20)
     train.spec.require_same(valid.spec, f"{train_dir} and {valid_dir}")
     torch.manual_seed(optimising.seed)
-    vocoder = SourceFilter(train.spec, network)
-    settings = pieces.as_dict() | network.as_dict() | {"features": train.spec.as_dict(), "training data": train.digest}
-    task = Task("vocoder", vocoder, train, valid, settings, network.width, bar_row=1)
+    apprentice = Apprentice(train.spec, network, contest)
+    settings = pieces.as_dict() | network.as_dict() | contest.as_dict()
+    settings |= {"features": train.spec.as_dict(), "training data": train.digest, "starting voice": None}
+    if values.get("init_from"):
+        start = Start.read(values["init_from"])
+        start.require_fit(train.spec, None)
+        start.fill_vocoder(apprentice)
+        settings["starting voice"] = start.digest()
+    defaults = AdversaryOptions().as_dict() | {"starting voice": None}
+
+    def keep(folder: Path) -> None:
+        vocoder = SourceFilter(train.spec, network)
+        vocoder.load_state_dict(apprentice.state_dict(), strict=False)
+        save_vocoder(folder, vocoder)
+
+    task = Task(
+        "vocoder",
+        apprentice,
+        train,
+        valid,
+        settings,
+        defaults,
+        network.width,
+        bar_row=1,
+        on_progress=apprentice.set_progress,
+        on_validation=lambda label: keep(outdir / SO_FAR),
+        on_end=lambda: keep(outdir),
+    )
     Trainer(task, outdir, optimising, RunOptions.of(values)).train()
-    save_vocoder(outdir, vocoder)

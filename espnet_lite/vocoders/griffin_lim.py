@@ -2,17 +2,20 @@
 
 import numpy as np
 import torch
+import torch.nn.functional as F
+from torch import Tensor
 
 from espnet_lite.audio import spectral
 from espnet_lite.audio.spec import FeatureSpec
+from espnet_lite.devices import CPU
 
 MOMENTUM = 0.99
 
 
 class GriffinLim:
-    def __init__(self, spec: FeatureSpec, iterations: int = 64) -> None:
+    def __init__(self, spec: FeatureSpec, iterations: int = 64, device: torch.device = CPU) -> None:
         self.spec, self.iterations = spec, iterations
-        self._window = torch.tensor(spectral.window(spec), dtype=torch.float32)
+        self._window = torch.tensor(spectral.window(spec), dtype=torch.float32, device=device)
         self._unmel = np.linalg.pinv(spectral.mel_filters(spec)) if spec.n_mels else None
 
     def waveform(self, feats: np.ndarray, f0: np.ndarray | None = None, seed: int = 0) -> np.ndarray:
@@ -22,13 +25,32 @@ class GriffinLim:
         # The STFT needs more than half a window of samples.
         lacking = max(0, spec.n_fft // spec.n_shift + 2 - len(feats))
         linear = np.pad(np.maximum(linear, spectral.FLOOR), ((0, lacking), (0, 0)))
-        magnitude = torch.tensor(linear, dtype=torch.float32).T
+        magnitude = self._window.new_tensor(linear)
         angles = torch.rand(magnitude.shape, generator=torch.Generator().manual_seed(seed)) * 2 * torch.pi
-        spectrum = torch.polar(magnitude, angles)
-        previous = torch.zeros_like(spectrum)
+        spectrum, previous = torch.polar(magnitude, angles.to(magnitude.device)), None
+        # torch.istft would work out the windows' overlap anew in every round.
+        evening = 1 / self._overlap_add(self._window.square().expand(len(magnitude), -1)).clamp_min(1e-11)
         for _ in range(self.iterations):
-            samples = torch.istft(spectrum, spec.n_fft, spec.n_shift, window=self._window)
-            consistent = torch.stft(samples, spec.n_fft, spec.n_shift, window=self._window, return_complex=True)
-            spectrum = magnitude * torch.add(consistent, previous, alpha=-MOMENTUM / (1 + MOMENTUM)).sgn()
-            previous = consistent
-        return torch.istft(spectrum, spec.n_fft, spec.n_shift, window=self._window)[:length].numpy()
+            samples = self._overlap_add(torch.fft.irfft(spectrum).mul_(self._window)).mul_(evening)
+            padded = F.pad(samples[None], (spec.n_fft // 2,) * 2, mode="reflect")[0]
+            consistent = torch.fft.rfft(padded.unfold(0, spec.n_fft, spec.n_shift) * self._window)
+            ahead = consistent if previous is None else _pushed(consistent, previous)
+            # In real arithmetic, which a CPU does several times faster than a complex sign.
+            real, imaginary = ahead.real.contiguous(), ahead.imag.contiguous()
+            scale = (real * real).addcmul_(imaginary, imaginary).add_(1e-30).rsqrt_().mul_(magnitude)
+            spectrum, previous = torch.complex(real * scale, imaginary * scale), consistent
+        return (self._overlap_add(torch.fft.irfft(spectrum) * self._window) * evening)[:length].cpu().numpy()
+
+    def _overlap_add(self, frames: Tensor) -> Tensor:
+        """(L, n_fft) to the (L - 1) x n_shift samples between the first frame's centre and the last one's."""
+        (count, size), hop = frames.shape, self.spec.n_shift
+        rows = frames.new_zeros(count + size // hop + 1, hop)
+        for number, part in enumerate(frames.split(hop, 1)):
+            rows[number : number + count, : part.shape[1]] += part
+        return rows.flatten()[size // 2 : size // 2 + (count - 1) * hop]
+
+
+def _pushed(now: Tensor, before: Tensor) -> Tensor:
+    return torch.view_as_complex(
+        torch.view_as_real(now).add(torch.view_as_real(before), alpha=-MOMENTUM / (1 + MOMENTUM))
+    )

@@ -26,17 +26,17 @@ class SpectralLoss(nn.Module):
             distances = []
             for size in self.sizes:
                 window = torch.hann_window(size, device=made.device)
-                a, b = ((_power(x, window, size // 2) + 1e-7).log() for x in (made, real))
+                a, b = ((power(x, window, size // 2) + 1e-7).log() for x in (made, real))
                 distances.append((a - b).abs().mean() / 2)
             stft = torch.stack(distances).mean()
         return {"mel_loss": mel, "stft_loss": stft}
 
     def _log_mel(self, samples: Tensor) -> Tensor:
-        magnitude = (_power(samples, self.window, self.spec.n_shift) + 1e-12).sqrt()
+        magnitude = (power(samples, self.window, self.spec.n_shift) + 1e-12).sqrt()
         return (magnitude @ self.filters + 1e-5).log()
 
 
-def _power(samples: Tensor, window: Tensor, hop: int) -> Tensor:
+def power(samples: Tensor, window: Tensor, hop: int) -> Tensor:
     return _Power.apply(samples.unfold(1, len(window), hop) * window)
 
 

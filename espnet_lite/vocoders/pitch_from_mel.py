@@ -23,7 +23,7 @@ class PitchFromMel(nn.Module):
 
     def forward(self, smooth: Tensor, ripple: Tensor) -> Tensor:
         """The mel's envelope and the rest of it, both (B, L, bands), to F0 (B, L) in Hz, with no zeros."""
-        return (self._scaled(smooth, ripple).clamp(-5, 7) / _SCALE + _CENTRE).exp()
+        return (self._scaled(smooth, ripple).clamp(-5.0, 7.0) / _SCALE + _CENTRE).exp()
 
     def loss(self, smooth: Tensor, ripple: Tensor, f0: Tensor) -> Tensor:
         # An acoustic model's harmonics are fainter than a recording's, by an amount that varies.

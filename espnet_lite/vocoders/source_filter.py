@@ -3,9 +3,9 @@
 Filters are cepstra: the log spectrum is a sum of cosines, and the same weights on sines give its minimum phase.
 """
 
+import functools
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,13 +13,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from espnet_lite.audio import spectral
+from espnet_lite.audio.noise import seeded_noise
 from espnet_lite.audio.pitch import bridge_unvoiced
 from espnet_lite.audio.spec import FeatureSpec
 from espnet_lite.errors import require
 from espnet_lite.layers.basic import Conv
+from espnet_lite.layers.products import Linear
 from espnet_lite.options import Options, option
-from espnet_lite.reporter import Reporter
-from espnet_lite.vocoders.losses import SpectralLoss
 from espnet_lite.vocoders.pitch_from_mel import PitchFromMel
 
 QUIETEST = 1e-5  # mel magnitudes below this are silence
@@ -42,19 +42,18 @@ class SourceFilter(nn.Module):
     def __init__(self, spec: FeatureSpec, options: SourceFilterOptions) -> None:
         super().__init__()
         require(spec.n_mels, "The source-filter vocoder needs log-mel features. Set n_mels.")
-        self.spec, self.options, self.reporter = spec, options, Reporter()
+        self.spec, self.options = spec, options
         self.per_frame = max(1, round(1000 * spec.frame_seconds / options.filter_ms))
         self.step = max(1, round(spec.n_shift / self.per_frame))  # samples between filters
         self.steps_per_fft = 2 + math.ceil(0.016 * spec.fs / self.step)  # a piece, and room for its ringing
         count = max(2, round(options.cepstrum_ms * spec.fs / 1000))
-        self.into = nn.Linear(spec.dim + 1, options.width)
+        self.into = Linear(spec.dim + 1, options.width)
         self.blocks = nn.ModuleList(_Block(options.width) for _ in range(options.layers))
         self.norm = nn.LayerNorm(options.width)
-        self.out = nn.Linear(options.width, self.per_frame * 2 * count)
+        self.out = Linear(options.width, self.per_frame * 2 * count)
         nn.init.zeros_(self.out.weight)  # it starts as the mel's own envelope
         nn.init.zeros_(self.out.bias)
         self.pitch = PitchFromMel(spec.dim, options.pitch_width)
-        self.loss = SpectralLoss(spec)
 
         bins = self.step * self.steps_per_fft // 2 + 1
         angles = np.outer(np.arange(count), np.arange(bins) * 2 * np.pi / (self.step * self.steps_per_fft))
@@ -64,18 +63,11 @@ class SourceFilter(nn.Module):
         self.scale = _constant((1 + np.arange(count)) ** -0.5)
         self.window = _constant(np.hanning(2 * self.step + 1)[:-1])
 
-    base_plot_keys = ("loss", "mel_loss", "stft_loss", "pitch_loss")
+    def synthesise(self, mel: Tensor, f0: Tensor, noise: Tensor | None = None) -> Tensor:
+        """Log-mel (B, L, n_mels), not normalised, and F0 (B, L) without zeros, to (B, (L - 1) x n_shift).
 
-    def forward(self, mel: Tensor, f0: Tensor, samples: Tensor, **unused: Any) -> Tensor:
-        """The training loss."""
-        terms = self.loss(self.synthesise(mel, f0), samples)
-        terms["pitch_loss"] = self.pitch.loss(*self._split(mel)[:2], f0)
-        loss = torch.stack(list(terms.values())).sum()
-        self.reporter.report([terms | {"loss": loss}])
-        return loss
-
-    def synthesise(self, mel: Tensor, f0: Tensor, generator: torch.Generator | None = None) -> Tensor:
-        """Log-mel (B, L, n_mels), not normalised, and F0 (B, L) without zeros, to (B, (L - 1) x n_shift)."""
+        `noise` is standard normal, of any length, and is repeated as needed.
+        """
         length = (mel.shape[1] - 1) * self.spec.n_shift
         # The network sees no harmonics: an acoustic model's are blurred, and those of a recording are not.
         smooth, _, envelope = self._split(mel)
@@ -85,8 +77,8 @@ class SourceFilter(nn.Module):
         change = self.out(self.norm(hidden)).float().unflatten(-1, (self.per_frame, 2, -1))
         with torch.autocast(mel.device.type, enabled=False):
             filters = self._at_steps((envelope[:, :, None, None] + self.scale * change).flatten(1, 2), length)
-            noise = 0.22 * torch.randn(len(mel), length, generator=generator).to(mel.device)
-            return self._filter(torch.stack([self._pulses(f0), noise], 1), filters.transpose(1, 2))
+            hiss = torch.randn(len(mel), length, device=mel.device) if noise is None else _repeated(noise, length)[None]
+            return self._filter(torch.stack([self._pulses(f0), 0.22 * hiss], 1), filters.transpose(1, 2))
 
     @torch.no_grad()
     def waveform(self, feats: np.ndarray, f0: np.ndarray | None, seed: int = 0) -> np.ndarray:
@@ -94,11 +86,14 @@ class SourceFilter(nn.Module):
         if len(feats) < 2:
             return np.zeros(0, np.float32)
         mel = torch.tensor(feats[None], dtype=torch.float32, device=self.window.device)
-        if f0 is None:
-            contour = self.pitch(*self._split(mel)[:2])
-        else:
-            contour = torch.tensor(bridge_unvoiced(f0, USUAL_F0)[None], device=mel.device)
-        return self.synthesise(mel, contour, torch.Generator().manual_seed(seed))[0].cpu().numpy()
+        contour = self.read_pitch(mel) if f0 is None else mel.new_tensor(bridge_unvoiced(f0, USUAL_F0)[None])
+        return self.synthesise(mel, contour, mel.new_tensor(seeded_noise(seed)))[0].cpu().numpy()
+
+    def read_pitch(self, mel: Tensor) -> Tensor:
+        return self.pitch(*self._split(mel)[:2])
+
+    def pitch_loss(self, mel: Tensor, f0: Tensor) -> Tensor:
+        return self.pitch.loss(*self._split(mel)[:2], f0)
 
     def _split(self, mel: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The mel's envelope and its ripple, both of about unit size; and the envelope as cepstra."""
@@ -109,7 +104,7 @@ class SourceFilter(nn.Module):
 
     def _at_steps(self, filters: Tensor, length: int) -> Tensor:
         """From per_frame filters a frame to one every `step` samples, which need not divide the hop."""
-        count = -(-length // self.step) + 1
+        count = (length + self.step - 1) // self.step + 1
         if self.step * self.per_frame == self.spec.n_shift:
             return filters[:, :count]
         places = torch.arange(count, device=filters.device) * (self.step * self.per_frame / self.spec.n_shift)
@@ -118,9 +113,9 @@ class SourceFilter(nn.Module):
 
     def _pulses(self, f0: Tensor) -> Tensor:
         """Equal harmonics up to half the rate, with the same power at any pitch."""
-        length = (f0.shape[1] - 1) * self.spec.n_shift
-        cycles = F.interpolate(f0[:, None] / self.spec.fs, length + 1, mode="linear", align_corners=True)[:, 0, :-1]
-        half_phase = (torch.pi * (cycles.double().cumsum(1) + 0.5).frac() - torch.pi / 2).float()
+        cycles = at_samples(f0 / self.spec.fs, self.spec.n_shift)
+        turns = cycles.double().cumsum(1) + 0.5
+        half_phase = torch.pi * ((turns - turns.floor()).float() - 0.5)
         half_phase = torch.where(half_phase.abs() < 1e-6, 1e-6, half_phase)
         harmonics = (0.49 / cycles).floor().clamp_min(1)
         train = ((2 * harmonics + 1) * half_phase).sin() / (2 * half_phase.sin()) - 0.5
@@ -130,14 +125,28 @@ class SourceFilter(nn.Module):
         """Overlap-add of sources (B, 2, N), each piece through its filter (B, 2, pieces, cepstra)."""
         step, spans, length = self.step, self.steps_per_fft, sources.shape[-1]
         padded = F.pad(sources, (step, filters.shape[2] * step - length))
-        pieces = torch.fft.rfft(padded.unfold(-1, 2 * step, step) * self.window, step * spans)
+        rows = padded.unflatten(-1, (-1, step))
+        c, d = self._to_spectra(torch.cat([rows[:, :, :-1], rows[:, :, 1:]], -1))
         gain, phase = (filters @ self.cosines).exp(), filters @ self.sines
         # In real arithmetic, which a CPU does several times faster than complex.
-        a, b, c, d = (gain * phase.cos(), gain * phase.sin(), pieces.real.contiguous(), pieces.imag.contiguous())
-        spectrum = torch.complex((a * c + b * d).sum(1), (a * d - b * c).sum(1))
-        parts = torch.fft.irfft(spectrum, step * spans).unflatten(-1, (spans, step)).unbind(2)
-        joined = torch.stack([F.pad(part, (0, 0, n, spans - 1 - n)) for n, part in enumerate(parts)]).sum(0)
+        a, b = gain * phase.cos(), gain * phase.sin()
+        real, imaginary = (torch.add(*both.unbind(1)) for both in (a * c + b * d, a * d - b * c))
+        parts = self._from_spectra(real, imaginary).split(step, -1)
+        joined = functools.reduce(torch.add, (F.pad(part, (0, 0, n, spans - 1 - n)) for n, part in enumerate(parts)))
         return joined.flatten(1)[:, step : step + length]
+
+    def _to_spectra(self, pieces: Tensor) -> tuple[Tensor, Tensor]:
+        spectra = torch.fft.rfft(pieces * self.window, self.step * self.steps_per_fft)
+        return spectra.real.contiguous(), spectra.imag.contiguous()
+
+    def _from_spectra(self, real: Tensor, imaginary: Tensor) -> Tensor:
+        return torch.fft.irfft(torch.complex(real, imaginary), self.step * self.steps_per_fft)
+
+
+def at_samples(values: Tensor, hop: int) -> Tensor:
+    """(B, L) at the frames to (B, (L - 1) x hop), in straight lines."""
+    ramp = torch.arange(hop, device=values.device) / hop
+    return (values[:, :-1, None] + (values[:, 1:] - values[:, :-1])[..., None] * ramp).flatten(1)
 
 
 class _Block(nn.Module):
@@ -147,6 +156,10 @@ class _Block(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return x + self.down(self.up(self.norm(x)).relu())
+
+
+def _repeated(noise: Tensor, length: int) -> Tensor:
+    return noise.repeat(length // noise.shape[0] + 1)[:length]
 
 
 def _constant(values: np.ndarray) -> Tensor:

@@ -10,6 +10,7 @@ from espnet_lite.vocoders.source_filter import SourceFilter, SourceFilterOptions
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS = "vocoder.json", "vocoder.safetensors"
+SO_FAR = "so_far"  # in a results folder: the vocoder as of its last validation
 
 
 def describe(vocoder: SourceFilter) -> dict[str, object]:

@@ -6,6 +6,7 @@ import torch
 from tiny import IDIM, UTTERANCES, batch, build, other_value, utterance
 from torch.testing import assert_close
 
+from espnet_lite.layers.contrast import Contrast
 from espnet_lite.models.fastspeech.options import FastSpeechOptions
 from espnet_lite.models.fastspeech.prosody import frames_to_steps
 from espnet_lite.models.structures import Batch, InferenceOptions
@@ -94,7 +95,29 @@ def test_other_inits_zero_biases_but_keep_norms():
     assert weights["encoder.positions.alpha"] == 2
 
 
-@pytest.mark.parametrize("field", dataclasses.fields(FastSpeechOptions), ids=lambda field: field.name)
+def test_the_postfilter_restores_the_variance_that_smoothing_took():
+    torch.manual_seed(0)
+    real, contrast = torch.randn(4, 300, 6), Contrast(6)
+    torch.testing.assert_close(contrast(real[0]), real[0], atol=1e-5, rtol=0)
+    smooth = 0.4 * real + 0.3 * (real.roll(1, 1) + real.roll(-1, 1)) / 2
+    contrast.observe(smooth, real, torch.ones(4, 300, dtype=torch.bool))
+    assert smooth.std() < 0.5 and contrast(smooth[0]).std() == pytest.approx(1, abs=0.12)
+    assert (contrast(smooth[0]) - real[0]).std() < 0.5 * (smooth[0] - real[0]).std()
+
+
+def test_the_postfilter_learns_in_training_and_acts_only_at_synthesis():
+    plain, filtered = (build("fastspeech", use_postfilter=on, postnet_layers=0).train() for on in (False, True))
+    filtered.postfilter.running_variances.zero_()
+    assert plain(**batch(*UTTERANCES)) == filtered(**batch(*UTTERANCES))
+    dull, sharp = (model.eval().inference(UTTERANCES[1]["xs"])[0] for model in (plain, filtered))
+    assert sharp.diff(dim=0).std() > 1.2 * dull.diff(dim=0).std()
+
+
+@pytest.mark.parametrize(
+    "field",
+    [f for f in dataclasses.fields(FastSpeechOptions) if f.name != "use_postfilter"],
+    ids=lambda field: field.name,
+)
 def test_every_option_has_an_effect(field):
     base = {"ddim": 8, "spk_embed_dim": 4, "token_traits": [[n % 3] for n in range(IDIM)]}
     base["use_token_traits"] = field.name == "token_traits"

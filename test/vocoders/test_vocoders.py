@@ -6,6 +6,7 @@ from support import tone
 from espnet_lite.audio import spectral
 from espnet_lite.audio.pitch import track_pitch
 from espnet_lite.audio.spec import FeatureSpec
+from espnet_lite.vocoders.adversary import Adversary, AdversaryOptions
 from espnet_lite.vocoders.griffin_lim import GriffinLim
 from espnet_lite.vocoders.losses import _Power
 from espnet_lite.vocoders.source_filter import SourceFilter, SourceFilterOptions
@@ -65,3 +66,17 @@ def test_pitch_is_learnt_from_the_mel():
 
 def test_the_power_spectrums_gradient():
     assert torch.autograd.gradcheck(_Power.apply, torch.randn(2, 3, 8, dtype=torch.float64, requires_grad=True))
+
+
+def test_critics_learn_to_tell_and_each_loss_reaches_only_its_own_side():
+    torch.manual_seed(0)
+    adversary, real = Adversary(16000, AdversaryOptions(critic_width=8)), torch.tensor(tone(150, 0.25))[None]
+    made = (real + 0.02 * torch.randn_like(real)).requires_grad_()
+    adversary(made, real)["adversarial_loss"].backward()
+    assert made.grad.any() and all(weight.grad is None for weight in adversary.parameters())
+    made.grad, optimiser = None, torch.optim.Adam(adversary.parameters(), 0.01)
+    for _ in range(60):
+        optimiser.zero_grad()
+        (loss := adversary(made, real)["critic_loss"]).backward()
+        optimiser.step()
+    assert made.grad is None and loss < 0.1  # guessing gives 0.5

@@ -12,9 +12,11 @@ from torch import Tensor, nn
 
 from espnet_lite.errors import require
 from espnet_lite.layers.basic import Dropout
+from espnet_lite.layers.contrast import Contrast
 from espnet_lite.layers.embeddings import TokenEmbedding
 from espnet_lite.layers.masks import reduce_loss, zero_padding
 from espnet_lite.layers.postnet import Postnet
+from espnet_lite.layers.products import Linear
 from espnet_lite.models.base import BatchedTTS
 from espnet_lite.models.conditioning import Speakers, Tones
 from espnet_lite.models.fastspeech.options import FastSpeechOptions
@@ -23,6 +25,7 @@ from espnet_lite.models.fastspeech.stack import Stack, StackShape
 from espnet_lite.models.structures import Batch, Generation, InferenceOptions
 
 logger = logging.getLogger(__name__)
+POSTFILTER_INTERVAL = 8  # updates from one batch that the postfilter learns from to the next
 
 
 @dataclass(frozen=True)
@@ -56,27 +59,49 @@ class FeedForwardTransformer(BatchedTTS):
         self.decoder_input = nn.Sequential()
         if o.use_decoder_input_layer:
             dropout = Dropout(o.transformer_dec_dropout_rate)
-            self.decoder_input = nn.Sequential(nn.Linear(o.adim, o.ddim), nn.LayerNorm(o.ddim), dropout, nn.ReLU())
+            self.decoder_input = nn.Sequential(Linear(o.adim, o.ddim), nn.LayerNorm(o.ddim), dropout, nn.ReLU())
         self.decoder = Stack(_decoder_shape(o))
-        self.feat_out = nn.Linear(o.ddim, odim * o.reduction_factor)
+        self.feat_out = Linear(o.ddim, odim * o.reduction_factor)
         self.postnet = None
         if o.postnet_layers:
             self.postnet = Postnet(
                 odim, o.postnet_layers, o.postnet_chans, o.postnet_filts, o.use_batch_norm, o.postnet_dropout_rate
             )
+        self.postfilter, self._step = Contrast(odim) if o.use_postfilter else None, 0
         _initialise(self, o.transformer_init)
+
+    def set_step(self, step: int) -> None:
+        self._step = step
 
     def run(
         self, batch: Batch, free: InferenceOptions | None = None, weights: Sequence[list[Tensor] | None] = (None, None)
     ) -> Pass:
         """Follows the batch's own prosody or, with `free`, the predicted one. `weights` collect attention."""
-        r, tokens = self.reduction_factor, batch.token_mask
-        hidden = self.embed(batch.xs) + self.tones.of(batch) if self.tones else self.embed(batch.xs)
-        hidden = self.speakers(self.encoder(hidden, tokens, weights[0]), batch)
-        predicted = {"duration": self.duration_predictor(hidden, tokens)[..., 0]}
-        durations = _free_durations(predicted["duration"], tokens, free, r) if free else _true_durations(batch, r)
-        hidden, mask = self.length_regulator(hidden, durations)
+        r = self.reduction_factor
+        hidden, predicted = self.encode(batch, weights[0])
+        durations = _free_durations(predicted, batch.token_mask, free, r) if free else _true_durations(batch, r)
+        made = self.decode(batch, hidden, durations, free, weights[1])
+        made.predicted["duration"] = predicted
+        return made
 
+    def encode(self, batch: Batch, weights: list[Tensor] | None = None) -> tuple[Tensor, Tensor]:
+        """The tokens' vectors (B, T, adim), and their predicted log(1 + duration)."""
+        tokens = batch.token_mask
+        hidden = self.embed(batch.xs) + self.tones.of(batch) if self.tones else self.embed(batch.xs)
+        hidden = self.speakers(self.encoder(hidden, tokens, weights), batch)
+        return hidden, self.duration_predictor(hidden, tokens)[..., 0]
+
+    def decode(
+        self,
+        batch: Batch,
+        hidden: Tensor,
+        durations: Tensor,
+        free: InferenceOptions | None,
+        weights: list[Tensor] | None = None,
+        steps: Tensor | None = None,
+    ) -> Pass:
+        r, predicted = self.reduction_factor, {}
+        hidden, mask = self.length_regulator(hidden, durations, steps)
         frames, f0, energy = hidden, None, None
         if self.pitch:
             predicted["pitch"] = self.pitch.predictor(hidden, mask)
@@ -93,9 +118,9 @@ class FeedForwardTransformer(BatchedTTS):
                 energy = self.energy.pool(batch.need("es", "Add energy, or set use_energy false."), r, mask.shape[1])
             frames = frames + self.energy.embed(energy)
 
-        frames = self.decoder(self.decoder_input(frames), mask, weights[1])
+        frames = self.decoder(self.decoder_input(frames), mask, weights)
         before = self.feat_out(frames).view(len(frames), -1, self.odim)
-        after = self.postnet(before, mask.repeat_interleave(r, 1)) if self.postnet else before
+        after = self.postnet(before, mask[..., None].expand(-1, -1, r).flatten(1)) if self.postnet else before
         return Pass(before, after, mask, durations, f0, energy, predicted)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
@@ -106,6 +131,8 @@ class FeedForwardTransformer(BatchedTTS):
         terms = {"before_loss": mean((made.before - target).abs(), frames)}
         if self.postnet:
             terms["after_loss"] = mean((made.after - target).abs(), frames)
+        if self.postfilter and self.training and self._step % POSTFILTER_INTERVAL == 0:
+            self.postfilter.observe(made.after, target, frames)
         parts = {"l1_loss": torch.stack(list(terms.values())).sum()}
         duration_errors = (made.predicted["duration"] - made.durations.log1p()).square()
         parts["duration_loss"] = o.duration_loss_weight * mean(duration_errors, batch.token_mask)
@@ -131,13 +158,17 @@ class FeedForwardTransformer(BatchedTTS):
             length = min(wanted, options.max_length or wanted)
             results.append(
                 Generation(
-                    feats=made.after[row, :length],
+                    feats=self.finish(made.after[row, :length]),
                     durations=F.pad(ends.clamp_max(length), (1, 0)).diff(),
                     pitch=None if made.f0 is None else made.f0[row].repeat_interleave(r)[:length],
                     problem=f"reached its length limit of {length} frames" if length < wanted else None,
                 )
             )
         return results
+
+    def finish(self, frames: Tensor) -> Tensor:
+        """One utterance's predicted frames (L, odim), as they are spoken."""
+        return self.postfilter(frames) if self.postfilter else frames
 
     def attentions(self, batch: Batch) -> dict[str, Tensor]:
         found: dict[str, list[Tensor]] = {"encoder": [], "decoder": []}

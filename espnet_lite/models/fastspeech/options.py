@@ -69,6 +69,7 @@ class FastSpeechOptions(VoiceOptions, TokenOptions):
     postnet_filts: int = option(5, "their width", least=1)
     postnet_dropout_rate: float = rate(0.5, "their dropout")
     use_batch_norm: bool = option(True, "batch norm in the postnet")
+    use_postfilter: bool = option(False, "at synthesis, give the frames the variance that the recordings have")
 
     use_masking: bool = option(True, "leave padding out of the losses")
     use_weighted_masking: bool = option(False, "also give each utterance the same weight")

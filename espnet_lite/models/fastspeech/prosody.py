@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from espnet_lite.layers.basic import Conv, ConvBlock, Dropout
-from espnet_lite.layers.masks import length_mask, zero_padding
+from espnet_lite.layers.masks import if_padded, zero_padding
 from espnet_lite.models.fastspeech.options import FastSpeechOptions
 
 
@@ -23,7 +23,7 @@ class Predictor(nn.Module):
 
     def forward(self, hidden: Tensor, mask: Tensor) -> Tensor:
         """(B, T, outputs), in float32 whatever the precision of the layers."""
-        return zero_padding(self.out(self.layers(hidden, mask)).float(), mask)
+        return zero_padding(self.out(self.layers(hidden, if_padded(mask))).float(), mask)
 
 
 class LengthRegulator(nn.Module):
@@ -31,12 +31,18 @@ class LengthRegulator(nn.Module):
         super().__init__()
         self.progress = nn.Linear(6, o.adim) if o.use_token_progress else None
 
-    def forward(self, hidden: Tensor, durations: Tensor) -> tuple[Tensor, Tensor]:
-        """Repeat hidden (B, T, D) by durations (B, T). Returns (B, steps, D) and its mask."""
+    def forward(self, hidden: Tensor, durations: Tensor, steps: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Repeat hidden (B, T, D) by durations (B, T). Returns (B, S, D) and its mask.
+
+        An exporter gives `steps`, the numbers below S, since it cannot follow a length that comes from the data.
+        """
         ends = durations.cumsum(1)
-        mask = length_mask(ends[:, -1], int(ends[:, -1].max()))
-        step = torch.arange(mask.shape[1], device=ends.device).repeat(len(ends), 1)
-        owner = torch.searchsorted(ends, step, right=True).clamp_max(ends.shape[1] - 1)
+        if steps is None:
+            step = torch.arange(int(ends[:, -1].max()), device=ends.device).repeat(len(ends), 1)
+            owner = torch.searchsorted(ends, step, right=True).clamp_max(ends.shape[1] - 1)
+        else:
+            step, owner = steps[None], (steps[:, None] >= ends[:, None, :-1]).sum(-1)
+        mask = step < ends[:, -1:]
         rows = owner + ends.shape[1] * torch.arange(len(ends), device=ends.device)[:, None]
         expanded = hidden.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, rows.shape)
         if self.progress:
@@ -52,6 +58,14 @@ class LengthRegulator(nn.Module):
 def frames_to_steps(durations: Tensor, r: int) -> Tensor:
     """Durations (B, T) in steps of r frames. Rounding errors do not add up along the utterance."""
     return F.pad(durations.cumsum(1) // r, (1, 0)).diff(dim=1)
+
+
+def _buckets(values: Tensor, edges: Tensor) -> Tensor:
+    return (
+        (values[..., None] > edges).sum(-1)
+        if torch.compiler.is_exporting()
+        else torch.bucketize(values.contiguous(), edges)
+    )
 
 
 def _steps(values: Tensor, r: int, steps: int) -> Tensor:
@@ -94,7 +108,7 @@ class Pitch(nn.Module):
 
     def embed(self, f0: Tensor) -> Tensor:
         if self.table:  # bucket 0 is kept for unvoiced steps
-            return self.table(torch.bucketize(f0.contiguous(), self.edges).clamp_min(1) * (f0 > 0))
+            return self.table(_buckets(f0, self.edges).clamp_min(1) * (f0 > 0))
         return self.line(torch.stack([self.scaled(f0), (f0 > 0).float()], -1))
 
 
@@ -120,5 +134,5 @@ class Energy(nn.Module):
 
     def embed(self, energy: Tensor) -> Tensor:
         if self.table:
-            return self.table(torch.bucketize(energy.contiguous(), self.edges))
+            return self.table(_buckets(energy, self.edges))
         return self.line(self.scaled(energy)[..., None])

@@ -8,6 +8,8 @@ from torch import Tensor, nn
 
 from espnet_lite.layers.basic import Conv, ConvBlock, Dropout
 from espnet_lite.layers.embeddings import PositionalEncoding
+from espnet_lite.layers.masks import if_padded
+from espnet_lite.layers.products import Linear
 
 
 @dataclass(frozen=True)
@@ -62,18 +64,18 @@ class Block(nn.Module):
         if self.before:
             if self.attention:
                 x = x + self.attention(self.attention_norm(x), mask, weights)
-            return x + self.feed_forward(self.feed_forward_norm(x), mask)
+            return x + self.feed_forward(self.feed_forward_norm(x), if_padded(mask))
         if self.attention:
             x = self.attention_norm(x + self.attention(x, mask, weights))
-        return self.feed_forward_norm(x + self.feed_forward(x, mask))
+        return self.feed_forward_norm(x + self.feed_forward(x, if_padded(mask)))
 
 
 class SelfAttention(nn.Module):
     def __init__(self, shape: StackShape) -> None:
         super().__init__()
         self.heads, self.rate = shape.heads, shape.attention_dropout
-        self.query, self.key, self.value, self.out = (nn.Linear(shape.width, shape.width) for _ in range(4))
-        self.concat = nn.Linear(2 * shape.width, shape.width) if shape.concat_after else None
+        self.query, self.key, self.value, self.out = (Linear(shape.width, shape.width) for _ in range(4))
+        self.concat = Linear(2 * shape.width, shape.width) if shape.concat_after else None
         self.dropout = Dropout(shape.dropout)
 
     def forward(self, x: Tensor, mask: Tensor, weights: list[Tensor] | None) -> Tensor:

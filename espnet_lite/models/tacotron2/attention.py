@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from espnet_lite.layers.recurrent import LoopMatrix
+from espnet_lite.layers.recurrent import LoopMatrix, LoopMixer
+from espnet_lite.models.tacotron2.energies import Energies
 from espnet_lite.models.tacotron2.options import Tacotron2Options
 
 
@@ -15,8 +16,6 @@ from espnet_lite.models.tacotron2.options import Tacotron2Options
 class Focus:
     """The attention's state during one call. Every tensor has a row for each utterance."""
 
-    memory: Tensor  # (B, T, E)
-    keys: Tensor  # (B, T, adim)
     real: Tensor  # (B, T): 1, or 0 on padding
     barrier: Tensor  # (B, T): 0, or -inf on padding
     history: Tensor  # (B, T): what the location filter reads
@@ -44,28 +43,28 @@ class Attention(nn.Module):
         real = mask.to(memory.dtype)
         first = F.pad(real[:, :1], (0, real.shape[1] - 1))
         history = real / real.sum(1, keepdim=True) if self.kind == "location" else first
-        return Focus(memory, self.mlp_enc(memory), real, real.log(), history, 0 * real, first, 0.5 * real[:, :1])
+        return Focus(real, real.log(), history, 0 * real, first, 0.5 * real[:, :1])
 
 
 class AttentionLoop:
     """The attention's weights in the form that is quickest to apply at every step of one call."""
 
-    def __init__(self, attention: Attention, window: tuple[int, int] | None) -> None:
+    def __init__(self, attention: Attention, memory: Tensor, window: tuple[int, int] | None) -> None:
         """`window` is how far attention may go back and ahead, if it is constrained."""
         self._attention, self._window = attention, window
         sharpness = 2.0 if attention.kind == "location" else 1.0
         self._query, self._zero = LoopMatrix(attention.mlp_dec.weight), attention.gvec.bias.new_zeros(())
         # The location filter and its projection are both linear, so they make one matrix.
-        self._location = (attention.mlp_att.weight @ attention.loc_conv.weight.flatten(1)).T
-        self._energy, self._bias = sharpness * attention.gvec.weight[0], sharpness * attention.gvec.bias
+        location = (attention.mlp_att.weight @ attention.loc_conv.weight.flatten(1)).T
+        self.energies = Energies(attention.mlp_enc(memory), location, sharpness * attention.gvec.weight[0])
+        self.contexts = LoopMixer(memory)
+        self._bias = sharpness * attention.gvec.bias
 
     def step(self, focus: Focus, query: Tensor, frame: Tensor) -> tuple[Tensor, Tensor]:
         """The context (B, E) and the weights (B, T). Moves `focus` on."""
         attention, reach = self._attention, self._attention.reach
         nearby = F.pad(focus.history, (reach, reach)).unfold(1, 2 * reach + 1, 1)
-        keys = focus.keys + self._query(query, self._zero)[:, None]
-        hidden = torch.addmm(keys.flatten(0, 1), nearby.flatten(0, 1), self._location).tanh_()
-        energies = torch.addmv(self._bias, hidden, self._energy).view_as(focus.barrier) + focus.barrier
+        energies = self.energies(self._query(query, self._zero), nearby) + (self._bias + focus.barrier)
         if self._window:
             ahead = torch.arange(energies.shape[1], device=energies.device) - focus.last.argmax(1, keepdim=True)
             energies = energies.masked_fill((ahead < -self._window[0]) | (ahead >= self._window[1]), -torch.inf)
@@ -75,7 +74,7 @@ class AttentionLoop:
             reachable = focus.history + moved if attention.kind == "forward" else moved.lerp(focus.history, focus.stay)
             weights = (reachable * weights).clamp_min(1e-6) * focus.real
             weights = weights / weights.sum(1, keepdim=True)
-        context = torch.bmm(weights[:, None], focus.memory)[:, 0]
+        context = self.contexts(weights)
         if attention.kind == "forward_ta":
             focus.stay = attention.mlp_ta(torch.cat([context, frame, query], 1)).sigmoid()
         focus.history = focus.last = weights

@@ -11,10 +11,12 @@ from torch import Tensor, nn
 from espnet_lite.layers.basic import keep_mask
 from espnet_lite.layers.postnet import Postnet
 from espnet_lite.layers.prenet import Prenet, PrenetNoise
+from espnet_lite.layers.products import Linear, product
 from espnet_lite.layers.recurrent import LoopMatrix
+from espnet_lite.layers.replay import Replayed
 from espnet_lite.models.stopping import length_limits, pad_steps
 from espnet_lite.models.structures import InferenceOptions
-from espnet_lite.models.tacotron2.attention import Attention, AttentionLoop
+from espnet_lite.models.tacotron2.attention import Attention, AttentionLoop, Focus
 from espnet_lite.models.tacotron2.options import Tacotron2Options
 
 
@@ -44,8 +46,8 @@ class Decoder(nn.Module):
                 if isinstance(conv, nn.Conv1d):
                     nn.init.xavier_uniform_(conv.weight, nn.init.calculate_gain("tanh"))
         outputs = o.dunits + width * o.use_concate
-        self.feat_out = nn.Linear(outputs, odim * o.reduction_factor, bias=False)
-        self.prob_out = nn.Linear(outputs, o.reduction_factor)
+        self.feat_out = Linear(outputs, odim * o.reduction_factor, bias=False)
+        self.prob_out = Linear(outputs, o.reduction_factor)
         self.activation: Callable[[Tensor], Tensor] = getattr(F, o.output_activation) if o.output_activation else _same
         self.register_load_state_dict_pre_hook(_accept_either_cell_name)
 
@@ -53,9 +55,10 @@ class Decoder(nn.Module):
         """`ys` (B, N x r, odim) gives each step its previous frame."""
         r = self.options.reduction_factor
         previous = F.pad(ys[:, r - 1 : -1 : r], (0, 0, 1, 0)).transpose(0, 1)
-        drives = self._drive(previous, None).float()  # for all steps at once
+        drives = self._drive(previous, ()).float()  # for all steps at once
+        bfloat16 = torch.is_autocast_enabled("cpu")
         with torch.autocast(memory.device.type, enabled=False):
-            loop = _Loop(self, memory.float(), mask, None, len(previous))
+            loop = _Loop(self, memory.float(), mask, None, len(previous), bfloat16)
             steps = [loop.step(frame, drive) for frame, drive in zip(previous, drives.unbind())]
         hidden, contexts, weights = (torch.stack(part, 1) for part in zip(*steps))
         return Decoded(*self._outputs(hidden, contexts), weights)
@@ -71,25 +74,30 @@ class Decoder(nn.Module):
         active, rows = list(range(size)), torch.arange(size, device=memory.device)
         frame, lengths, stopped = memory.new_zeros(size, self.odim), [0] * size, [False] * size
         made: list[tuple[Tensor, ...]] = []
-        while active:
-            hidden, context, weights = loop.step(frame, self._drive(frame, noise.at(len(made), rows)))
-            frames, logits = self._outputs(hidden[:, None], context[:, None])
+
+        def step(frame: Tensor, *scales: Tensor) -> tuple[Tensor, ...]:
+            hidden, context, weights = loop.step(frame, self._drive(frame, scales))
+            return *self._outputs(hidden[:, None], context[:, None]), weights
+
+        advance = Replayed(step, loop) if options.cuda_graphs else step
+        while not all(lengths):
+            frames, logits, weights = advance(frame, *noise.at(len(made), rows))
             made.append((rows, frames, logits, weights[:, None]))
             frame, count = self.activation(frames[:, -1]), r * len(made)
             for row, peak in zip(active, logits.amax(1).sigmoid().tolist()):
-                if count >= fewest[row] and (peak >= options.threshold or count >= most[row]):
+                if not lengths[row] and count >= fewest[row] and (peak >= options.threshold or count >= most[row]):
                     lengths[row], stopped[row] = count, peak >= options.threshold
             going = [place for place, row in enumerate(active) if not lengths[row]]
-            if len(going) < len(active):  # a finished utterance costs nothing more
+            if len(going) < len(active) and not options.cuda_graphs:  # a finished utterance costs nothing more
                 kept = torch.tensor(going, dtype=torch.long, device=memory.device)
                 active, rows, frame = [active[place] for place in going], rows[kept], frame[kept]
                 loop.keep(kept)
         return Decoded(*pad_steps(made, size)), torch.tensor(lengths, device=memory.device), stopped
 
-    def _drive(self, previous: Tensor, scales: Any) -> Tensor:
+    def _drive(self, previous: Tensor, scales: Sequence[Tensor]) -> Tensor:
         """The part of the first cell's gates that comes from the previous frame, with the biases."""
         x, cell = self.prenet(previous, scales), self.cells[0]
-        return F.linear(x, cell.weight_ih[:, -x.shape[-1] :], cell.bias_ih + cell.bias_hh)
+        return product(x, cell.weight_ih[:, -x.shape[-1] :], cell.bias_ih + cell.bias_hh)
 
     def _outputs(self, hidden: Tensor, contexts: Tensor) -> tuple[Tensor, Tensor]:
         x = torch.cat([hidden, contexts], -1) if self.options.use_concate else hidden
@@ -100,18 +108,33 @@ class _Loop:
     """The recurrent state of one call."""
 
     def __init__(
-        self, decoder: Decoder, memory: Tensor, mask: Tensor, window: tuple[int, int] | None, steps: int
+        self,
+        decoder: Decoder,
+        memory: Tensor,
+        mask: Tensor,
+        window: tuple[int, int] | None,
+        steps: int,
+        bfloat16: bool = False,
     ) -> None:
         cells, o = decoder.cells, decoder.options
-        self._attention, self._focus = AttentionLoop(decoder.att, window), decoder.att.start(memory, mask)
+        self._attention, self._focus = AttentionLoop(decoder.att, memory, window), decoder.att.start(memory, mask)
         below = [cells[0].weight_ih[:, : memory.shape[2]], *(cell.weight_ih for cell in cells[1:])]
-        self._matrices = [LoopMatrix(torch.cat([w, cell.weight_hh], 1)) for w, cell in zip(below, cells)]
+        self._matrices = [LoopMatrix(torch.cat([w, cell.weight_hh], 1), bfloat16) for w, cell in zip(below, cells)]
         self._biases = [cell.bias_ih + cell.bias_hh for cell in cells[1:]]
         self._states = [(memory.new_zeros(len(memory), o.dunits),) * 2 for _ in cells]
         self._zoneout, self._renewed = o.zoneout_rate, None
         if decoder.training and o.zoneout_rate and steps:
             masks = keep_mask(memory.new_empty(steps * len(cells), 2, len(memory), o.dunits), o.zoneout_rate)
             self._renewed = iter(masks)
+
+    @property
+    def state(self) -> list[Tensor]:
+        return [*(part for pair in self._states for part in pair), *vars(self._focus).values()]
+
+    @state.setter
+    def state(self, tensors: list[Tensor]) -> None:
+        count = 2 * len(self._states)
+        self._states, self._focus = list(zip(tensors[:count:2], tensors[1:count:2])), Focus(*tensors[count:])
 
     def step(self, frame: Tensor, drive: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The top hidden state, the context and the attention weights."""
@@ -130,6 +153,8 @@ class _Loop:
 
     def keep(self, rows: Tensor) -> None:
         self._focus = self._focus.rows(rows)
+        self._attention.energies.keep(rows)
+        self._attention.contexts.keep(rows)
         self._states = [(hidden[rows], cell[rows]) for hidden, cell in self._states]
 
 

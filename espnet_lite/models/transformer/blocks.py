@@ -1,6 +1,5 @@
 """The Transformer's pre-norm blocks, and its attention with DropHead (arXiv 2004.13342)."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -8,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from espnet_lite.layers.basic import Dropout
+from espnet_lite.layers.products import Linear
 from espnet_lite.models.transformer.options import TransformerOptions
 
 EPSILON = 1e-6
@@ -24,9 +24,6 @@ class Keys(NamedTuple):
     keys: Tensor
     values: Tensor
 
-    def rows(self, kept: Tensor) -> "Keys":
-        return Keys(self.keys[kept], self.values[kept])
-
 
 class Attention(nn.Module):
     """Its output map reads the query's input beside the heads."""
@@ -34,9 +31,9 @@ class Attention(nn.Module):
     def __init__(self, width: int, source_width: int, heads: int) -> None:
         super().__init__()
         self.heads, self.dropped = heads, 0
-        self.query = nn.Linear(width, width)
-        self.key, self.value = nn.Linear(source_width, width), nn.Linear(source_width, width)
-        self.out = nn.Linear(2 * width, width)
+        self.query = Linear(width, width)
+        self.key, self.value = Linear(source_width, width), Linear(source_width, width)
+        self.out = Linear(2 * width, width)
 
     def read(self, source: Tensor) -> Keys:
         return Keys(self._split(self.key(source)), self._split(self.value(source)))
@@ -64,45 +61,22 @@ class Attention(nn.Module):
         return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
 
 
-@dataclass
-class Cache:
-    """One decoder block's keys and values for the steps so far. Its room doubles as needed."""
-
-    stored: Keys | None = None
-    length: int = 0
-
-    def extended(self, new: Keys) -> Keys:
-        if self.stored is None or self.length == self.stored.keys.shape[2]:
-            old = self.stored or Keys(*(part[:, :, :0] for part in new))
-            self.stored = Keys(*(F.pad(part, (0, 0, 0, max(self.length, 64))) for part in old))
-        for room, part in zip(self.stored, new):
-            room[:, :, self.length] = part[:, :, 0]
-        self.length += 1
-        return Keys(*(room[:, :, : self.length] for room in self.stored))
-
-    def keep(self, rows: Tensor) -> None:
-        self.stored = self.stored and self.stored.rows(rows)
-
-
 class EncoderBlock(nn.Module):
     def __init__(self, width: int, o: TransformerOptions) -> None:
         super().__init__()
         self.own_norm, self.own = nn.LayerNorm(width, EPSILON), Attention(width, width, o.n_heads)
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(width, EPSILON),
-            nn.Linear(width, o.d_ffn),
+            Linear(width, o.d_ffn),
             nn.ReLU(),
             Dropout(o.dropout),
-            nn.Linear(o.d_ffn, width),
+            Linear(o.d_ffn, width),
         )
         self.dropout = Dropout(o.dropout)
 
-    def attend_to_itself(
-        self, x: Tensor, bias: Tensor | None, weights: list[Tensor] | None, cache: Cache | None = None
-    ) -> Tensor:
+    def attend_to_itself(self, x: Tensor, bias: Tensor, weights: list[Tensor] | None) -> Tensor:
         normed = self.own_norm(x)
-        keys = self.own.read(normed)
-        return x + self.dropout(self.own(normed, cache.extended(keys) if cache else keys, bias, weights))
+        return x + self.dropout(self.own(normed, self.own.read(normed), bias, weights))
 
     def transform(self, x: Tensor) -> Tensor:
         return x + self.dropout(self.feed_forward(x))

@@ -9,11 +9,14 @@ from torch import Tensor, nn
 from espnet_lite.layers.basic import Dropout
 from espnet_lite.layers.embeddings import sinusoids
 from espnet_lite.layers.prenet import Prenet, PrenetNoise
+from espnet_lite.layers.products import Linear
+from espnet_lite.layers.replay import Replayed
 from espnet_lite.models.stopping import length_limits, pad_steps
 from espnet_lite.models.structures import InferenceOptions
-from espnet_lite.models.transformer.blocks import EPSILON, Cache, DecoderBlock, barrier
+from espnet_lite.models.transformer.blocks import EPSILON, DecoderBlock, barrier
 from espnet_lite.models.transformer.feedback import Feedback, Place
 from espnet_lite.models.transformer.options import TransformerOptions
+from espnet_lite.models.transformer.stepping import FIRST_ROOM, BlockStepper
 
 PADDING, SPEECH, END = range(3)  # the stop classes
 
@@ -23,14 +26,14 @@ class Decoder(nn.Module):
         super().__init__()
         self.options, self.odim = o, odim
         self.prenet = Prenet(odim, 2, o.d_prenet, o.decoder_prenet_dropout)
-        self.into = nn.Linear(o.d_prenet, o.d_decoder)
+        self.into = Linear(o.d_prenet, o.d_decoder)
         self.alpha, self.dropout = nn.Parameter(torch.ones(())), Dropout(o.dropout)
         self.feedback = Feedback(o) if o.use_place_feedback else None
         self.scale = o.d_decoder**0.5 if o.scale_prenet else 1.0
         self.blocks: Any = nn.ModuleList(DecoderBlock(o) for _ in range(o.decoder_layers))
         self.norm = nn.LayerNorm(o.d_decoder, EPSILON)
-        self.feat_out = nn.Linear(o.d_decoder, o.max_reduction_factor * odim)
-        self.stop = nn.Linear(odim, 3)
+        self.feat_out = Linear(o.d_decoder, o.max_reduction_factor * odim)
+        self.stop = Linear(odim, 3)
 
     def teacher_forced(
         self,
@@ -47,12 +50,13 @@ class Decoder(nn.Module):
             place = Place.of_durations(durations, mask.sum(1), len(steps), r)
         elif self.feedback:
             place = self._own_places(inputs, memory, mask, r)
-        x, biases = self._enter(inputs, steps * r, None, memory, mask, place)
+        x, biases = self._enter(inputs, steps * r, (), memory, mask, place)
         for block, bias in zip(self.blocks, biases):
             x = block.attend_to_itself(x, barrier(steps[:, None] >= steps), weights.get("decoder"))
             x = block.transform(block.attend_to_text(x, block.source.read(memory), bias, weights.get("source")))
         return self._leave(x, r)
 
+    @torch.no_grad()
     def free(
         self, memory: Tensor, mask: Tensor, r: int, options: InferenceOptions, seeds: Sequence[int] | None
     ) -> tuple[list[Tensor], list[int], list[bool]]:
@@ -61,23 +65,27 @@ class Decoder(nn.Module):
         fewest, most = length_limits(mask.sum(1), options)
         fewest = [max(1, low) for low in fewest]
         most = [max(low, high) for low, high in zip(fewest, most)]
-        loop, noise = _Loop(self, memory, mask, r), PrenetNoise(self.prenet, seeds, device)
+        loop = _Loop(self, memory, mask, r, max(most) // r + 1 if options.cuda_graphs else None)
+        noise, step = (
+            PrenetNoise(self.prenet, seeds, device),
+            Replayed(loop.step, loop) if options.cuda_graphs else loop.step,
+        )
         active, rows = list(range(size)), torch.arange(size, device=device)
         frame = memory.new_full((size, self.odim), self.options.mel_start_value)
         lengths, stopped = [0] * size, [False] * size
         made: list[tuple[Tensor, ...]] = []
-        while active:
+        while not all(lengths):
             first = len(made) * r
-            frames, attention = loop.step(frame, noise.at(len(made), rows))
+            frames, attention = step(frame, *noise.at(len(made), rows))
             frame, ends = frames[:, -1], self.stop(frames).softmax(-1)[..., END]
             made.append((rows, frames, ends, attention[:, None]))
             for row, chances in zip(active, ends.tolist()):
                 allowed = ((f, p) for f, p in enumerate(chances, first) if fewest[row] <= f <= most[row])
                 hit = next((f for f, p in allowed if p >= options.threshold), None)
-                if hit is not None or first + r >= most[row]:
+                if not lengths[row] and (hit is not None or first + r >= most[row]):
                     lengths[row], stopped[row] = hit or most[row], hit is not None
             going = [index for index, row in enumerate(active) if not lengths[row]]
-            if len(going) < len(active):
+            if len(going) < len(active) and not options.cuda_graphs:
                 kept = rows.new_tensor(going)
                 active, rows, frame = [active[index] for index in going], rows[kept], frame[kept]
                 loop.keep(kept)
@@ -91,14 +99,21 @@ class Decoder(nn.Module):
     @torch.no_grad()
     def _own_places(self, inputs: Tensor, memory: Tensor, mask: Tensor, r: int) -> Place:
         """Where the model itself finds the given frames in the text, step by step."""
-        loop, places = _Loop(self, memory, mask, r), []
-        for frame in inputs.unbind(1):
-            places.append(loop.place)
-            loop.step(frame, None)
+        with torch.autocast(memory.device.type, enabled=False):
+            loop, places = _Loop(self, memory.float(), mask, r, None), []
+            for frame in inputs.unbind(1):
+                places.append(loop.place)
+                loop.step(frame)
         return Place(*(torch.cat(part, 1) for part in zip(*places)))
 
     def _enter(
-        self, frames: Tensor, positions: Tensor, scales: Any, memory: Tensor, mask: Tensor, place: Place | None
+        self,
+        frames: Tensor,
+        positions: Tensor,
+        scales: Sequence[Tensor],
+        memory: Tensor,
+        mask: Tensor,
+        place: Place | None,
     ) -> tuple[Tensor, Any]:
         """The first block's input, and each block's bias for the text.
 
@@ -119,23 +134,31 @@ class Decoder(nn.Module):
 
 
 class _Loop:
-    """The state of one step-by-step call: the text's keys, projected once, and the keys of the steps so far."""
+    """The state of one step-by-step call. Given `room` for all of its steps, no shape in it ever changes."""
 
-    def __init__(self, decoder: Decoder, memory: Tensor, mask: Tensor, r: int) -> None:
-        self._decoder, self._memory, self._mask, self._r = decoder, memory, mask, r
-        self._texts = [block.source.read(memory) for block in decoder.blocks]
-        self._caches = [Cache() for _ in decoder.blocks]
+    def __init__(self, decoder: Decoder, memory: Tensor, mask: Tensor, r: int, room: int | None) -> None:
+        self._decoder, self._memory, self._mask, self._r, self._fixed = decoder, memory, mask, r, bool(room)
+        self._blocks = [BlockStepper(block, memory, room or FIRST_ROOM) for block in decoder.blocks]
         self.place, self._staying = Place.start(len(memory), memory.device), memory.new_ones(len(memory), 1)
+        self._count, self._step = 0, torch.zeros(1, dtype=torch.long, device=memory.device)
 
-    def step(self, frame: Tensor, scales: Any) -> tuple[Tensor, Tensor]:
+    @property
+    def state(self) -> list[Tensor]:
+        return [self._step, self._staying, *self.place]
+
+    @state.setter
+    def state(self, tensors: list[Tensor]) -> None:
+        self._step, self._staying, self.place = tensors[0], tensors[1], Place(*tensors[2:])
+
+    def step(self, frame: Tensor, *scales: Tensor) -> tuple[Tensor, Tensor]:
         """The next r frames (B, r, odim), and the attention (B, layers, heads, T)."""
-        decoder, weights = self._decoder, list[Tensor]()
-        position = self.place.token.new_tensor([self._caches[0].length * self._r])
-        x, biases = decoder._enter(frame, position, scales, self._memory, self._mask, self.place)
-        for block, text, cache, bias in zip(decoder.blocks, self._texts, self._caches, biases):
-            x = block.attend_to_itself(x, None, None, cache)
-            x = block.transform(block.attend_to_text(x, text, bias, weights))
-        attention = torch.stack(weights, 1)[:, :, :, 0]
+        decoder, weights = self._decoder, []
+        x, biases = decoder._enter(frame, self._step * self._r, scales, self._memory, self._mask, self.place)
+        x = x[:, 0]
+        for block, bias in zip(self._blocks, biases):
+            x, shares = block(x, bias, self._step if self._fixed else self._count)
+            weights.append(shares)
+        attention, self._step, self._count = torch.stack(weights, 1), self._step + 1, self._count + 1
         if decoder.feedback:
             focus = decoder.guided(attention[:, -1:]).mean((1, 2))
             self.place, self._staying = self.place.after(focus, self._staying, self._r)
@@ -143,6 +166,6 @@ class _Loop:
 
     def keep(self, rows: Tensor) -> None:
         self._memory, self._mask, self._staying = self._memory[rows], self._mask[rows], self._staying[rows]
-        self._texts, self.place = [text.rows(rows) for text in self._texts], Place(*(p[rows] for p in self.place))
-        for cache in self._caches:
-            cache.keep(rows)
+        self.place = Place(*(part[rows] for part in self.place))
+        for block in self._blocks:
+            block.keep(rows)

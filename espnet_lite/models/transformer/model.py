@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from espnet_lite.distributed import ratio
 from espnet_lite.layers.basic import BatchNorm, Conv, ConvBlock
 from espnet_lite.layers.focus import sharpest
 from espnet_lite.layers.guidance import aligner_loss, diagonal_loss
@@ -72,11 +73,12 @@ class TransformerTTS(BatchedTTS):
         mask, speech = length_mask(olens + 1, target.shape[1]), length_mask(olens, target.shape[1])
         classes = torch.where(speech, SPEECH, torch.where(mask, END, PADDING))
         class_weights = before.new_tensor([0, 1, o.stop_loss_scale])
+        stops = self.decoder.stop(before).float().flatten(0, 1)
+        surprise = F.cross_entropy(stops, classes.flatten(), class_weights, reduction="sum")
         terms = {
             "mel_loss1": reduce_loss((self.postnet(before, mask) - target).abs(), mask),
             "mel_loss2": reduce_loss((before - target).abs(), mask),
-            "stop_loss": o.stop_loss_lambda
-            * F.cross_entropy(self.decoder.stop(before).float().flatten(0, 1), classes.flatten(), class_weights),
+            "stop_loss": o.stop_loss_lambda * ratio(surprise, class_weights[classes].sum()),
         }
         if is_guided:
             terms |= self._guidance(batch, self.decoder.guided(torch.stack(source, 1)).flatten(1, 2))
@@ -100,9 +102,8 @@ class TransformerTTS(BatchedTTS):
         if options.use_att_constraint:
             logger.warning("The Transformer has no attention constraint, so use_att_constraint is ignored.")
         r = self.reduction_factor
-        (before, ends, attention), lengths, stopped = self.decoder.free(
-            self.encoder(batch), batch.token_mask, r, options, seeds
-        )
+        memory = self.encoder(batch)
+        (before, ends, attention), lengths, stopped = self.decoder.free(memory, batch.token_mask, r, options, seeds)
         after = self.postnet(before, length_mask(batch.ilens.new_tensor(lengths), before.shape[1]))
         results = []
         for row, (length, tokens) in enumerate(zip(lengths, batch.ilens.tolist())):

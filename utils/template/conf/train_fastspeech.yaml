@@ -25,6 +25,7 @@ prosody-embedding: linear
 duration-loss-weight: 0.5
 prosody-loss-weight: 0.1
 postnet-layers: 0
+use-postfilter: true
 
 opt: adamw
 lr: 3e-3
@@ -33,12 +34,12 @@ eps: 1e-8
 weight-decay: 0.1
 lr-schedule: linear
 warmup-updates: 100
-max-updates: 2400
+max-updates: 2100
 batch-frames-out: 1200
 batch-sort-key: output
 batch-jitter: 0.07
 patience: 0
-eval-interval-iters: 800
-save-interval-iters: 400
+eval-interval-iters: 700
+save-interval-iters: 350
 keep-snapshots: 2
 cpu-share: 0.5 # the vocoder trains at the same time

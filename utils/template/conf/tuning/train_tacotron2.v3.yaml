@@ -1,6 +1,6 @@
 # Tacotron2 at full size, for a GPU, with ESPnet1's published values: guided attention; the default of its LJSpeech recipe.
 model-module: tacotron2
-vocoder-config: ../vocoder.yaml
+vocoder-config: vocoder_full.yaml
 
 adim: 128
 use-residual: false

@@ -1,6 +1,6 @@
 # Transformer TTS at full size, which is what the model's defaults give. For a GPU and many hours of speech.
 model-module: transformer
-vocoder-config: ../vocoder.yaml
+vocoder-config: vocoder_full.yaml
 
 mel-end-value: -3 # the default of -0.5 would be ordinary speech in normalised features
 reduction-factor-schedule: [[0, 10], [80000, 4], [200000, 2]]

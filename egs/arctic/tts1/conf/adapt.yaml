@@ -1,0 +1,1 @@
+../../../../utils/template/conf/adapt.yaml

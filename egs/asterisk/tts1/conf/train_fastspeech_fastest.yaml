@@ -1,0 +1,1 @@
+../../../../utils/template/conf/train_fastspeech_fastest.yaml

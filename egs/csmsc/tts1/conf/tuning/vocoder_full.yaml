@@ -1,0 +1,1 @@
+../../../../../utils/template/conf/tuning/vocoder_full.yaml

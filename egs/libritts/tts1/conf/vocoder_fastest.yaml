@@ -1,0 +1,1 @@
+../../../../utils/template/conf/vocoder_fastest.yaml

@@ -1,0 +1,172 @@
+"""A user's folder as a Corpus."""
+
+import re
+from pathlib import Path
+
+from espnet_lite.data import pipes
+from espnet_lite.data.corpora.pairing import stem
+from espnet_lite.data.datadir import parse_segment
+from espnet_lite.data.own import rows, sheet
+from espnet_lite.data.own.index import as_id
+from espnet_lite.data.own.sheet import Entry
+from espnet_lite.data.own.sources import SourceOptions, Sources, no_match
+from espnet_lite.data.prepare import Clip, Corpus
+from espnet_lite.data.tables import Table, read_scp, read_table
+from espnet_lite.errors import UserError, raise_all, require
+from espnet_lite.files import read_text
+from espnet_lite.text.characters import clean
+
+ONLY_SPEAKER = "speaker"
+_KALDI_TABLES = ("wav.scp", "text", "utt2spk", "segments")
+
+
+def input_paths(path: Path, options: SourceOptions) -> list[Path]:
+    """The folders and files whose change makes another corpus."""
+    path = _existing(path)
+    if _is_kaldi(path):
+        return [path / name for name in _KALDI_TABLES if (path / name).is_file()]
+    sources = Sources.find(path, options)
+    return [sources.root, *sources.tables]
+
+
+def read_corpus(path: Path, options: SourceOptions) -> Corpus:
+    path = _existing(path)
+    corpus = _read_kaldi(path, options) if _is_kaldi(path) else _read_folder(Sources.find(path, options), options)
+    corpus.spread_held_out = True  # the last clips may all be of one sitting or subject
+    return corpus
+
+
+def _existing(path: Path) -> Path:
+    require(path.exists(), f"{path}: no such folder. Name the folder that holds the recordings.")
+    return path.resolve()
+
+
+def _is_kaldi(path: Path) -> bool:
+    return (path / "wav.scp").is_file()
+
+
+def _read_kaldi(folder: Path, options: SourceOptions) -> Corpus:
+    transcript = Path(options.transcript or folder / "text")
+    require(transcript.is_file(), f"{transcript} is missing. Write it, with lines of 'utterance text'.")
+    audio, texts, corpus = read_scp(folder / "wav.scp"), read_table(transcript, options.codec), Corpus()
+    for key, location in audio.items():
+        pipes.require_allowed(location, audio.where(key))
+    speakers = read_table(folder / "utt2spk", options.codec) if (folder / "utt2spk").is_file() else Table()
+    segments = read_table(folder / "segments") if (folder / "segments").is_file() else None
+    sounds = audio if segments is None else segments
+    # Kaldi's way of saying that the speakers are not known is to make each utterance its own.
+    alone = options.one_speaker or all(key == speaker for key, speaker in speakers.items())
+    for key in sorted(texts.keys() | sounds.keys()):
+        segment = parse_segment(segments, key) if segments and key in segments else None
+        location = audio.get(segment.recording if segment else key, "")
+        if key not in texts:
+            corpus.skipped[key] = f"it has no row in {transcript} ({sounds.where(key)})"
+        elif key not in sounds:
+            corpus.skipped[key] = f"it has no row in {sounds.path} ({texts.where(key)})"
+        elif not location:
+            corpus.skipped[key] = f"{audio.path} has no recording for it ({sounds.where(key)})"
+        elif not alone and not speakers.get(key):
+            corpus.skipped[key] = f"it has no speaker in {speakers.path} ({texts.where(key)})"
+        else:
+            location = location if pipes.is_pipe(location) else str(Path(location).absolute())
+            speaker = ONLY_SPEAKER if alone else as_id(speakers[key])
+            corpus.clips.append(Clip(key, _plain(texts[key]), speaker, location, texts.where(key), segment))
+    require(corpus.clips, f"{folder}: no utterance is in both text and {sounds.path.name}. Give them the same ids.")
+    return corpus
+
+
+def _read_folder(sources: Sources, options: SourceOptions) -> Corpus:
+    audio, corpus, problems = sources.audio, Corpus(), []
+    found: dict[Path, Entry] = {}
+    missing: dict[str, Entry] = {}
+
+    def take(file: Path, entry: Entry, is_row: bool) -> None:
+        first = found.setdefault(file, entry)
+        if _plain(first.text) != _plain(entry.text):
+            problems.append(f"{first.where} and {entry.where} give '{entry.name}' different texts. Remove one.")
+        elif first is not entry and is_row:
+            corpus.notes.append(f"{entry.where} repeats {first.where}; '{entry.name}' is used once")
+
+    for table in sources.tables:
+        for entry in _read_table(table, sources, options, corpus.notes):
+            files = audio.find(entry.name, table.parent, entry.speaker)
+            if len(sources.tables) > 1:
+                files = [file for file in files if table.parent in file.parents]
+            if len(files) > 1:
+                problems.append(f"{entry.where}: '{entry.name}' may be {files[0]} or {files[1]}. Remove or rename one.")
+            elif files:
+                take(files[0], entry, True)
+            else:
+                missing.setdefault(entry.name, entry)
+    for file, texts in sources.sidecars.items():
+        for text in texts:
+            try:
+                take(file, Entry(file.name, read_text(text, options.codec, "--encoding"), "", str(text)), False)
+            except UserError as error:
+                problems.append(str(error))
+    stems: dict[str, Path] = {}
+    for file in found:
+        if (other := stems.setdefault(audio.relative(file), file)) != file:
+            problems.append(f"{other} and {file} are both the clip '{audio.relative(file)}'. Remove one.")
+    raise_all(problems)
+
+    ids = audio.ids()
+    speakers = _speakers({file: audio.relative(file) for file in found}, found, options)
+    for file, key in ids.items():
+        if file not in found:
+            corpus.skipped[key] = f"{_shown(file)} has no transcript"
+        elif re.search("[\r\n\ud800-\udfff]", str(file)):
+            corpus.skipped[key] = f"the name {_shown(file)} has a line break, or is not UTF-8; rename the file"
+        else:
+            corpus.clips.append(Clip(key, _plain(found[file].text), speakers[file], str(file), found[file].where))
+            if key != audio.relative(file):
+                corpus.renamed[key] = str(file)
+    missing |= {stray.stem: Entry(stray.stem, "", "", _shown(stray)) for stray in sources.strays}
+    taken = set(ids.values())
+    for name, entry in missing.items():
+        key = as_id(stem(name).encode(errors="replace").decode())[:100]
+        while key in taken:
+            key += "'"
+        taken.add(key)
+        corpus.skipped[key] = f"it has no audio file under {audio.top} ({entry.where})"
+    return corpus
+
+
+def _read_table(table: Path, sources: Sources, options: SourceOptions, notes: list[str]) -> list[Entry]:
+    require(table.suffix.lower() not in (".xlsx", ".xls", ".ods"), f"{table} is a workbook. Save it as 'CSV UTF-8'.")
+    lines, names = read_text(table, options.codec, "--encoding").split("\n"), sources.audio.names
+    if options.delimiter:
+        separator = rows.named_separator(options.delimiter)
+    else:
+        require(any(rows.clips_named(lines, names).values()), no_match(table, lines, sources.audio))
+        separator = rows.choose_separator(table, lines, names)
+    found = rows.read_rows(table, lines, separator, names)
+    require(any(names(field) for row in found for field in row.fields), no_match(table, lines, sources.audio))
+    columns = sheet.named_columns(options.columns) if options.columns else None
+    entries, remarks = sheet.read_entries(table, found, separator, names, columns)
+    notes += remarks
+    return entries
+
+
+def _speakers(stems: dict[Path, str], entries: dict[Path, Entry], options: SourceOptions) -> dict[Path, str]:
+    """From the table's column if it has one, and else from the first subfolder."""
+    if options.one_speaker:
+        return dict.fromkeys(stems, ONLY_SPEAKER)
+    if named := {as_id(entry.speaker) for entry in entries.values() if entry.speaker}:
+        blank = [entry.where for entry in entries.values() if not entry.speaker and len(named) > 1]
+        raise_all([f"{where}: the speaker is missing. Fill it in." for where in blank])
+        return {file: as_id(entry.speaker) or min(named) for file, entry in entries.items()}
+    folders = {file: as_id(stem.partition("/")[0]) if "/" in stem else ONLY_SPEAKER for file, stem in stems.items()}
+    return folders if len(set(folders.values())) > 1 else dict.fromkeys(stems, ONLY_SPEAKER)
+
+
+def _plain(text: str) -> str:
+    """Text that cannot be made plain stays as it is, for `prepare` to refuse along with all other such."""
+    try:
+        return clean(text)
+    except UserError:
+        return text
+
+
+def _shown(path: Path) -> str:
+    return str(path).encode(errors="backslashreplace").decode().replace("\n", "\\n").replace("\r", "\\r")

@@ -1,0 +1,149 @@
+"""report.html: one file with its sounds and pictures inside, and no script."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from espnet_lite.audio import spectral
+from espnet_lite.audio.io import Sound, encode_wav
+from espnet_lite.audio.spec import FeatureSpec
+from espnet_lite.evaluation import listening
+from espnet_lite.files import read_json, read_lines, write_lines
+
+WIDTH, HEIGHT = 400, 120  # of a chart, in its own units
+MOST_SUSPECTS = 500
+Curve = tuple[Sequence[float], Sequence[float]]
+
+
+@dataclass(frozen=True)
+class Sentence:
+    key: str
+    text: str
+    sounds: Mapping[str, Sound]
+    comparison: listening.Comparison
+    alignment: np.ndarray | None  # (steps, tokens)
+
+
+@dataclass(frozen=True)
+class Sources:
+    results: Path  # the acoustic model's folder
+    vocoder_results: str | None
+    suspects: str | None
+
+
+def path_of(durations: np.ndarray) -> np.ndarray:
+    return np.eye(len(durations), dtype=np.float32).repeat(durations.astype(int), 0)
+
+
+def write_report(
+    path: Path,
+    status: str,
+    scores: listening.Scores,
+    samples: Sequence[Sentence],
+    worst: Sequence[Sentence],
+    sources: Sources,
+) -> None:
+    folders = {"Acoustic model": sources.results, "Vocoder": sources.vocoder_results}
+    logs = {name: Path(folder, "log") for name, folder in folders.items() if folder}
+    listed = Path(sources.suspects or "")
+    suspects = [line for _, line in read_lines(listed)] if listed.is_file() else None
+    pages = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    page = pages.get_template("report.html").render(
+        name=path.absolute().parent.name,
+        status=status,
+        verdict=listening.verdict(scores) if scores else "",
+        scores=listening.cells(scores) if scores else [],
+        samples=list(map(_shown, samples)),
+        worst=list(map(_shown, worst)),
+        losses={name: _losses(read_json(log)) for name, log in logs.items() if log.is_file()},
+        suspects=suspects,
+        most_suspects=MOST_SUSPECTS,
+    )
+    write_lines(path, [page])
+
+
+def _shown(sentence: Sentence) -> dict[str, Any]:
+    f0 = {name: np.where(contour > 0, contour, np.nan) for name, contour in sentence.comparison.f0.items()}
+    return {
+        "key": sentence.key,
+        "text": sentence.text,
+        "distortion": float(sentence.comparison.decibels[listening.SYNTHESIS].mean()),
+        "systems": [
+            {
+                "name": name,
+                "audio": _address("audio/wav", encode_wav(sound.samples, sound.rate)),
+                "spectrogram": _spectrogram(sound),
+                "heard": sentence.comparison.heard.get(name),
+            }
+            for name, sound in sentence.sounds.items()
+        ],
+        "alignment": None if sentence.alignment is None else _picture(sentence.alignment, "Blues", 0, 1),
+        "pitch": _chart({name: (np.linspace(0, 100, len(hz)).tolist(), hz.tolist()) for name, hz in f0.items()}),
+    }
+
+
+def _losses(log: list[dict[str, float]]) -> dict[str, Any]:
+    """A critic's loss says nothing of the sound, so a vocoder is shown by its mel distance."""
+    key = "mel_loss" if "main/stft_loss" in log[0] else "loss"
+    curves = {}
+    for label, name in (("training", f"main/{key}"), ("validation", f"validation/main/{key}")):
+        entries = [entry for entry in log if name in entry]
+        curves[label] = [entry["iteration"] for entry in entries], [entry[name] for entry in entries]
+    return _chart(curves) | {"key": key.replace("_", " ")}
+
+
+def _chart(curves: Mapping[str, Curve]) -> dict[str, Any]:
+    """SVG paths that share their axes. A value that is not finite leaves a gap."""
+    xs, ys = (np.array([value for curve in curves.values() for value in curve[axis]], float) for axis in (0, 1))
+    finite = ys[np.isfinite(ys)]
+    low, high, end = finite.min(initial=np.inf), finite.max(initial=-np.inf), xs.max(initial=1)
+    paths = {}
+    for label, curve in curves.items():
+        steps, drawing = [], False
+        for x, y in zip(*curve):
+            if np.isfinite(y):
+                place = f"{WIDTH * x / end:.1f} {HEIGHT * (high - y) / (high - low or 1):.1f}"
+                steps.append(f"L{place}" if drawing else f"M{place}h0")
+            drawing = bool(np.isfinite(y))
+        paths[label] = "".join(steps)
+    return {
+        "paths": paths,
+        "low": f"{low:.3g}" if len(finite) else "",
+        "high": f"{high:.3g}" if len(finite) else "",
+        "end": int(end),
+    }
+
+
+def _spectrogram(sound: Sound) -> str:
+    spec = FeatureSpec(fs=sound.rate, n_fft=512, n_shift=128, n_mels=None)
+    levels = 20 * np.log10(spectral.magnitudes(np.pad(sound.samples, (0, spec.n_fft)), spec) + 1e-6)
+    return _picture(levels[:, :-1].reshape(len(levels), -1, 2).max(2), "magma", levels.max() - 75, levels.max())
+
+
+def _picture(values: np.ndarray, colours: str, low: float, high: float) -> str:
+    """`values` are (time, height)."""
+    from matplotlib.image import imsave
+
+    file = io.BytesIO()
+    imsave(
+        file,
+        values.T,
+        vmin=low,
+        vmax=high,
+        cmap=colours,
+        origin="lower",
+        format="jpeg" if colours == "magma" else "png",
+    )
+    return _address("image/jpeg" if colours == "magma" else "image/png", file.getvalue())
+
+
+def _address(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

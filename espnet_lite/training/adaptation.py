@@ -1,0 +1,104 @@
+"""Starting from a packed voice: its options, and its weights moved to the places of a new corpus's tokens."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from espnet_lite import checkpoint
+from espnet_lite.audio.spec import FeatureSpec
+from espnet_lite.data.voice_file import WEIGHTS, VoiceFile
+from espnet_lite.errors import require
+from espnet_lite.layers.embeddings import TokenEmbedding
+from espnet_lite.models.conditioning import Speakers
+from espnet_lite.models.description import Description
+from espnet_lite.text.spec import UNKNOWN, TextSpec
+from espnet_lite.training.statistics import DATA_OPTIONS
+from espnet_lite.vocoders import storage
+
+_STATISTICS = ("mean", "std", "edges", "by_speaker", "membership")  # buffers that a model fills from its own data
+
+
+@dataclass(frozen=True)
+class Start:
+    folder: Path
+    file: VoiceFile
+
+    @classmethod
+    def read(cls, folder: str | Path) -> Self:
+        file = VoiceFile.read(folder)
+        require(
+            file.text.front_end != "espnet1",
+            f"{folder} is imported. Start from its checkpoint with --pretrained-model.",
+        )
+        return cls(Path(folder), file)
+
+    @property
+    def description(self) -> Description:
+        return Description(**self.file.model, source=str(self.folder))
+
+    @property
+    def features(self) -> FeatureSpec:
+        """Of the model's mel frames, which for CBHG are not what it gives in the end."""
+        found = self.file.model["options"].get("mel_features")
+        require(found or self.file.features.n_mels, f"{self.folder} does not record its mel settings. Pack it again.")
+        return FeatureSpec.of(found) if found else self.file.features
+
+    def digest(self) -> str:
+        weights = (path.read_bytes() for path in sorted(self.folder.glob("*.safetensors")))
+        return hashlib.sha256(b"".join(weights)).hexdigest()[:16]
+
+    def model_options(self) -> dict[str, Any]:
+        """All but those that follow from the data. A schedule stays where it has ended."""
+        kept = {name: value for name, value in self.description.options.items() if name not in DATA_OPTIONS}
+        return kept | {
+            name: [[0, pairs[-1][1]]] for name, pairs in kept.items() if name.endswith("_schedule") and pairs
+        }
+
+    def vocoder_options(self) -> dict[str, Any]:
+        return dict(self.file.vocoder["options"]) if self.file.vocoder else {}
+
+    def require_fit(self, features: FeatureSpec | None, text: TextSpec | None) -> None:
+        if features:
+            self.features.require_same(features, f"{self.folder} and this recipe")
+        for name in ("language", "trans_type") if text else ():
+            theirs, ours = getattr(self.file.text, name), getattr(text, name)
+            require(theirs == ours, f"{self.folder} has the {name} {theirs}, and this recipe {ours}. Use the voice's.")
+
+    def fill_vocoder(self, vocoder: nn.Module) -> None:
+        """Critics are not packed, so they start afresh."""
+        if self.file.vocoder:
+            path = self.folder / storage.WEIGHTS
+            checkpoint.restore(vocoder, vocoder.state_dict() | checkpoint.load_weights(path), path)
+
+    def fill_model(self, model: nn.Module, text: TextSpec, speakers: Sequence[str]) -> None:
+        """A new token starts as its traits, or as the average token; a new speaker as the average speaker."""
+        theirs, old = checkpoint.load_weights(self.folder / WEIGHTS), self.file.text
+        ours = model.state_dict()
+        weights = {name: value for name, value in theirs.items() if name.rpartition(".")[2] not in _STATISTICS}
+        weights |= {name: value for name, value in ours.items() if name.rpartition(".")[2] in _STATISTICS}
+        # A user's model may have a plain table for its tokens.
+        table = (
+            TokenEmbedding if any(isinstance(module, TokenEmbedding) for module in model.modules()) else nn.Embedding
+        )
+        for prefix, module in model.named_modules():
+            if isinstance(module, table):
+                ids = [["<pad>", *spec.tokens, "<end>"] for spec in (old, text)]
+                _move_rows(weights, f"{prefix}.weight", *ids)
+                _move_rows(weights, f"{prefix}.traits", old.trait_names(), text.trait_names())
+            elif isinstance(module, Speakers) and module.table:
+                name = f"{prefix}.table.weight"
+                _move_rows(weights, name, self.description.speakers, speakers)
+                weights.setdefault(name, torch.zeros_like(ours[name]))
+        checkpoint.restore(model, weights, self.folder / WEIGHTS)
+
+
+def _move_rows(weights: dict[str, Tensor], name: str, old: Sequence[str], new: Sequence[str]) -> None:
+    if name in weights and len(weights[name]) == len(old):
+        rows = dict(zip(old, weights[name]))
+        usual = torch.stack([row for key, row in rows.items() if key not in ("<pad>", UNKNOWN)]).mean(0)
+        weights[name] = torch.stack([rows.get(key, usual) for key in new])

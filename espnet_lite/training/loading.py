@@ -1,0 +1,73 @@
+"""Batches, from their plan to the device. Among several processes, each loads its share of every batch."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from espnet_lite import distributed
+from espnet_lite.errors import UserError
+
+Tensors = dict[str, Tensor]
+
+
+class Batches(Protocol):
+    def plan(self, epoch: int) -> Sequence[Sequence[Any]]:
+        """The items of each batch of an epoch. They must depend on the epoch alone."""
+
+    def load(self, planned: Any) -> Tensors:
+        """The model's keywords."""
+
+    def describe(self, planned: Any) -> str:
+        """The batch's utterances, for a message."""
+
+
+class Loaded(NamedTuple):
+    planned: Sequence[Any]  # the whole batch
+    tensors: Tensors
+    weight: float  # 0 if the batch has no item left for this process, which then repeats another's
+
+
+def load(batches: Batches, plan: Sequence[Sequence[Any]], device: torch.device, workers: int) -> Iterator[Loaded]:
+    rank, size = distributed.rank(), distributed.size()
+    loader: DataLoader = DataLoader(
+        _Planned(batches, [planned[rank::size] or planned[:1] for planned in plan]),
+        batch_size=None,
+        num_workers=workers,
+        pin_memory=device.type == "cuda",
+        generator=torch.Generator(),  # or it would draw from the model's random state
+    )
+    found = prefetched(iter(loader)) if device.type == "cuda" and not workers else loader
+    for planned, batch in zip(plan, found):
+        if isinstance(batch, Exception):
+            raise batch
+        tensors = {name: value.to(device, non_blocking=True) for name, value in batch.items()}
+        yield Loaded(planned, tensors, float(rank < len(planned)))
+
+
+def prefetched(items: Iterator[Any]) -> Iterator[Any]:
+    """A thread makes the next item while the caller works on this one."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
+
+
+@dataclass
+class _Planned(torch.utils.data.Dataset):
+    batches: Batches
+    plan: Sequence[Any]
+
+    def __len__(self) -> int:
+        return len(self.plan)
+
+    def __getitem__(self, index: int) -> Tensors | UserError:
+        try:
+            return self.batches.load(self.plan[index])
+        except UserError as error:
+            return error  # raised in a loader process, it would arrive wrapped in a traceback

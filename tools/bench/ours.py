@@ -1,0 +1,63 @@
+"""Our side. Each function prepares one piece of work."""
+
+import argparse
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from bench import work as w
+from espnet_lite import Voice, devices
+from espnet_lite.models import FeedForwardTransformer, Tacotron2, TransformerTTS
+from espnet_lite.models.structures import InferenceOptions
+from espnet_lite.synthesis.generate import generate
+from espnet_lite.training.optimiser import make_optimiser
+from espnet_lite.training.options import OptimiserOptions
+from espnet_lite.vocoders.griffin_lim import GriffinLim
+
+_TRANSFORMER = {"d_encoder": w.WIDTH, "d_decoder": w.WIDTH, "d_ffn": w.UNITS, "n_heads": w.HEADS}
+_TRANSFORMER |= {"encoder_layers": w.LAYERS, "decoder_layers": w.LAYERS, "max_reduction_factor": 1}
+_MODELS: dict[str, tuple[Any, dict[str, Any]]] = {
+    "tacotron2": (Tacotron2, {}),
+    "transformer": (TransformerTTS, _TRANSFORMER),
+    "fastspeech": (FeedForwardTransformer, w.FASTSPEECH2 | {"ddim": 384, "use_decoder_input_layer": False}),
+}
+
+
+def _build(name: str, idim: int, odim: int) -> Any:
+    kind, options = _MODELS[name]
+    return kind(idim, odim, argparse.Namespace(**options))
+
+
+def train(work: w.Work, name: str) -> w.Run:
+    devices.keep_freed_memory()
+    idim, batch = work.batch()
+    model = _build(name, idim, batch["ys"].shape[2])
+    optimiser = make_optimiser(model.parameters(), OptimiserOptions(lr=1e-5))
+    return work.training(model, optimiser, lambda: model(**batch), int(batch["olens"].sum()))
+
+
+def decode(work: w.Work, name: str, count: int) -> w.Run:
+    idim, batch = work.batch(count)
+    model, texts = _build(name, idim, batch["ys"].shape[2]).eval(), {key: batch[key] for key in ("xs", "ilens")}
+    options = InferenceOptions(threshold=2.0, max_length=w.DECODED_FRAMES)
+    return lambda: sum(len(made.feats) for made in generate(model, texts, options, 1))
+
+
+def griffin_lim(work: w.Work) -> w.Run:
+    spec, mel = work.mel()
+    vocoder = GriffinLim(spec, w.GRIFFIN_LIM_ROUNDS)
+    return lambda: len(vocoder.waveform(mel)) / spec.fs
+
+
+def say(work: w.Work, exported: bool = False) -> w.Run:
+    if exported:
+        from espnet_lite.synthesis.export import export_voice
+        from espnet_lite.synthesis.pack import load_voice
+
+        with tempfile.TemporaryDirectory() as folder:
+            export_voice(load_voice(work.voice), Path(folder, "voice.onnx"))
+            voice = Voice.load(Path(folder, "voice.onnx"))
+    else:
+        voice = Voice.load(work.voice)
+    sentences = work.sentences()
+    return lambda: sum(len(voice.say(text).samples) for text in sentences) / voice.sample_rate

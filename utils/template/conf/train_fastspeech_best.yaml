@@ -1,0 +1,45 @@
+# The best voice for two CPU cores: a wider model and vocoder, trained for longer.
+model-module: fastspeech
+vocoder-config: vocoder_best.yaml
+
+adim: 192
+ddim: 192
+elayers: 3
+eunits: 384
+dlayers: 4
+dunits: 384
+positionwise-conv-kernel-size: 3
+encoder-normalize-before: true
+decoder-normalize-before: true
+use-encoder-attention: false
+use-decoder-attention: false
+use-decoder-input-layer: false
+use-token-progress: true
+use-token-traits: true
+transformer-enc-dropout-rate: 0.2
+transformer-dec-dropout-rate: 0.0
+duration-predictor-chans: 64
+duration-predictor-kernel-size: 5
+duration-predictor-dropout-rate: 0.1
+prosody-embedding: linear
+duration-loss-weight: 0.5
+prosody-loss-weight: 0.1
+postnet-layers: 0
+use-postfilter: true
+
+opt: adamw
+lr: 2e-3
+adam-beta2: 0.98
+eps: 1e-8
+weight-decay: 0.1
+lr-schedule: linear
+warmup-updates: 100
+max-updates: 4000
+batch-frames-out: 1200
+batch-sort-key: output
+batch-jitter: 0.07
+patience: 0
+eval-interval-iters: 1000
+save-interval-iters: 500
+keep-snapshots: 2
+cpu-share: 0.5 # the vocoder trains at the same time

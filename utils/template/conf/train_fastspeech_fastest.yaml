@@ -1,0 +1,45 @@
+# The shortest way to a clear voice: the default model, trained briefly.
+model-module: fastspeech
+vocoder-config: vocoder_fastest.yaml
+
+adim: 128
+ddim: 128
+elayers: 3
+eunits: 256
+dlayers: 4
+dunits: 256
+positionwise-conv-kernel-size: 3
+encoder-normalize-before: true
+decoder-normalize-before: true
+use-encoder-attention: false
+use-decoder-attention: false
+use-decoder-input-layer: false
+use-token-progress: true
+use-token-traits: true
+transformer-enc-dropout-rate: 0.2
+transformer-dec-dropout-rate: 0.0
+duration-predictor-chans: 64
+duration-predictor-kernel-size: 5
+duration-predictor-dropout-rate: 0.1
+prosody-embedding: linear
+duration-loss-weight: 0.5
+prosody-loss-weight: 0.1
+postnet-layers: 0
+use-postfilter: true
+
+opt: adamw
+lr: 3e-3
+adam-beta2: 0.98
+eps: 1e-8
+weight-decay: 0.1
+lr-schedule: linear
+warmup-updates: 50
+max-updates: 800
+batch-frames-out: 1200
+batch-sort-key: output
+batch-jitter: 0.07
+patience: 0
+eval-interval-iters: 800
+save-interval-iters: 400
+keep-snapshots: 2
+cpu-share: 0.5 # the vocoder trains at the same time

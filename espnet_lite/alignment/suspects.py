@@ -11,7 +11,7 @@ from espnet_lite.alignment.textgrid import token_times
 from espnet_lite.text.frontend import word_spans
 from espnet_lite.text.spec import GAPS
 
-CLEAR, DOUBTFUL = 2.5, 2.0  # times the misfit of a good clip
+CLEAR, DOUBTFUL = 2.4, 2.0  # times the misfit of a good clip
 STRETCH_SECONDS = 0.8  # about two words
 WORST_FRAME = 18.0  # no frame counts for more, or a click would outweigh a sentence
 # What good clips have overall, and in their worst stretch. An aligner that knows a small corpus by heart finds less.
@@ -73,10 +73,19 @@ def rank(fits: Mapping[str, Fit | None]) -> list[Suspect]:
     misfits = np.array([fit.misfit for fit in aligned.values()])
     # The lower quartile is still a good clip's when every row from the middle on is wrong.
     ratios = np.sqrt((misfits / np.maximum(np.quantile(misfits, 0.25, axis=0), LEAST_USUAL)).prod(1))
+    ratios *= 1 + 0.1 * np.clip(_odd_lengths(list(aligned.values())) - 1.5, 0, 3)
     for (key, fit), ratio in zip(aligned.items(), ratios.tolist()):
         if ratio >= DOUBTFUL:
             found.append(Suspect(key, ratio, f"{fit.place}; the text fits {ratio:.1f} times worse than is usual"))
     return sorted(found, key=lambda suspect: (-suspect.misfit, suspect.key))
+
+
+def _odd_lengths(fits: Sequence[Fit]) -> np.ndarray:
+    """By how many deviations each clip is too long or too short for its text."""
+    tokens, frames = np.log([(fit.tokens, fit.frames) for fit in fits]).T
+    line = np.stack([tokens, np.ones(len(fits))], 1)
+    gaps = np.abs(frames - line @ np.linalg.lstsq(line, frames, rcond=None)[0])
+    return gaps / max(1.48 * np.median(gaps), 0.1)
 
 
 def _shift(fits: Sequence[Fit]) -> int:

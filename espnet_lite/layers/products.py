@@ -7,6 +7,7 @@ CPUs. oneDNN, which torch has too, takes weights that were laid out once, and us
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.grad import conv2d_weight
 
 WIDE_CPU = torch.backends.cpu.get_cpu_capability() == "AVX512"
 LEAST_PACKED = 2**15  # weights; for fewer, calling oneDNN costs more than it saves
@@ -36,7 +37,7 @@ def outer_sum(a: Tensor, b: Tensor) -> Tensor:
     if not (WIDE_CPU and is_plain_cpu(a) and a.numel() * b.shape[1] >= LEAST_DIVERTED):
         return a.T @ b
     of_outputs, image = (rows[None, None].permute(0, 3, 1, 2) for rows in (a, b))
-    return torch.nn.grad.conv2d_weight(image, (a.shape[1], b.shape[1], 1, 1), of_outputs).flatten(1)
+    return conv2d_weight(image, (a.shape[1], b.shape[1], 1, 1), of_outputs).flatten(1)
 
 
 def convolve_rows(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

@@ -1,6 +1,6 @@
 """A decoder's step as a CUDA graph: recorded once, then replayed with one launch in place of a hundred."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Protocol
 
 import torch
@@ -28,7 +28,7 @@ class Replayed:
     def __init__(self, step: Callable[..., Outputs], loop: Stateful) -> None:
         self._step, self._loop = step, loop
         self._state = [tensor.clone() for tensor in loop.state]
-        self._inputs: Sequence[Tensor] = ()
+        self._inputs: list[Tensor] = []
         self._replay: Callable[[], Outputs] = self._run
 
     def __call__(self, *inputs: Tensor) -> Outputs:

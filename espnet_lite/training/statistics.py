@@ -22,9 +22,10 @@ def data_options(manifest: Manifest, wanted: set[str], speakers: Sequence[str]) 
     if speakers:
         found["n_speakers"] = len(speakers)
         if "speaker_f0" in wanted and "pitch" in manifest.utterances[0].inputs:
-            rows = (
-                _describe([u for u in manifest.utterances if u.speaker == name][:200], "pitch") for name in speakers
-            )
+            own: dict[str, list[Utterance]] = {name: [] for name in speakers}
+            for utterance in manifest.utterances:
+                own[utterance.speaker].append(utterance)
+            rows = (_describe(utterances[:200], "pitch") for utterances in own.values())
             found["speaker_f0"] = [row[2:] or [150.0, 30.0] for row in rows]  # a whisperer's are never used
     sample = manifest.utterances[:: 1 + len(manifest.utterances) // MOST_UTTERANCES]
     for stream, names in _NAMES.items():

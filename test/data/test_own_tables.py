@@ -170,6 +170,11 @@ def test_subfolders_are_speakers(read, tables):
     assert len({clip.speaker for clip in read(tables, SPEAKERS, one_speaker=True).clips}) == 1
 
 
+def test_a_speaker_is_the_same_in_any_letter_case(read):
+    corpus = read("id,speaker,text\na1,Ann,w\na2,ann.,x\na3,Ann,y\na4,Bob,z")
+    assert [clip.speaker for clip in corpus.clips] == ["Ann", "Ann", "Ann", "Bob"]
+
+
 def test_names_that_differ_only_in_spaces_get_distinct_ids(read):
     assert texts(read("a b|x\na_b|y\n", ["a b.wav", "a_b.wav"])) == {"a_b": "y", "a_b-2": "x"}
 

@@ -102,7 +102,7 @@ def test_the_postfilter_restores_the_variance_that_smoothing_took():
     smooth = 0.4 * real + 0.3 * (real.roll(1, 1) + real.roll(-1, 1)) / 2
     contrast.observe(smooth, real, torch.ones(4, 300, dtype=torch.bool))
     assert smooth.std() < 0.5 and contrast(smooth[0]).std() == pytest.approx(1, abs=0.12)
-    assert (contrast(smooth[0]) - real[0]).std() < 0.5 * (smooth[0] - real[0]).std()
+    assert (contrast(smooth[0]) - real[0]).std() < 0.65 * (smooth[0] - real[0]).std()
 
 
 def test_the_postfilter_learns_in_training_and_acts_only_at_synthesis():

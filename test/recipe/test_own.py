@@ -73,6 +73,7 @@ def test_the_language_follows_the_text(text, found):
     assert (spec.language, spec.trans_type) == found
 
 
+@pytest.mark.long
 def test_a_new_recipe_adapts_a_voice_to_another_speaker_and_tokens(toy, tmp_path, capsys):
     corpus, recipe = tmp_path / "her $own 'takes'", tmp_path / "her $own 'takes'/my # voice"
     texts = write_own_corpus(corpus, 30, f0=190)

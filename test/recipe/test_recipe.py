@@ -31,6 +31,7 @@ def test_a_rerun_skips_all_and_a_changed_model_stops(toy, copy):
     assert "elayers: 1 -> 2" in run_recipe(copy, *options, "--stage", 3, status=1)
 
 
+@pytest.mark.long
 def test_variants_live_side_by_side_in_hdf5_too(toy, copy):
     edit_config(copy / "conf/train_fastspeech.yaml", max_updates=3, use_pitch="false")
     options = "--trans_type", "char", "--filetype", "hdf5", "--vocoder-config", "griffin_lim", "--nj", 3

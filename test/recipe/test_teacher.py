@@ -38,6 +38,7 @@ def test_teacher_forcing_finds_the_planted_durations(toy, taught, tmp_path):
     assert command("teach", toy.exp / "results/model.loss.best", taught[0] / "dump/slt_phn_", f"{tmp_path}/") == 1
 
 
+@pytest.mark.long
 def test_a_student_distils_the_teachers_speech(toy, taught):
     recipe, teacher = taught
     edit_config(recipe / "conf/train_fastspeech.yaml", max_updates=3)

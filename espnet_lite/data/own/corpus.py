@@ -1,6 +1,8 @@
 """A user's folder as a Corpus."""
 
 import re
+import unicodedata
+from collections import Counter
 from pathlib import Path
 
 from espnet_lite.data import pipes
@@ -152,12 +154,19 @@ def _speakers(stems: dict[Path, str], entries: dict[Path, Entry], options: Sourc
     """From the table's column if it has one, and else from the first subfolder."""
     if options.one_speaker:
         return dict.fromkeys(stems, ONLY_SPEAKER)
-    if named := {as_id(entry.speaker) for entry in entries.values() if entry.speaker}:
-        blank = [entry.where for entry in entries.values() if not entry.speaker and len(named) > 1]
+    labels = {file: _label(entry.speaker) for file, entry in entries.items()}
+    spellings = Counter(as_id(entry.speaker) for entry in entries.values() if _label(entry.speaker))
+    # "Ann" and "ann." are one speaker, under the more common spelling.
+    if named := {_label(spelling): spelling for spelling, _ in reversed(spellings.most_common())}:
+        blank = [entry.where for file, entry in entries.items() if not labels[file] and len(named) > 1]
         raise_all([f"{where}: the speaker is missing. Fill it in." for where in blank])
-        return {file: as_id(entry.speaker) or min(named) for file, entry in entries.items()}
+        return {file: named[label or min(named)] for file, label in labels.items()}
     folders = {file: as_id(stem.partition("/")[0]) if "/" in stem else ONLY_SPEAKER for file, stem in stems.items()}
     return folders if len(set(folders.values())) > 1 else dict.fromkeys(stems, ONLY_SPEAKER)
+
+
+def _label(speaker: str) -> str:
+    return as_id(unicodedata.normalize("NFKC", speaker).casefold().rstrip("."))
 
 
 def _plain(text: str) -> str:

@@ -49,7 +49,8 @@ class BlockStepper:
         if step == room:
             self._cache = F.pad(self._cache, (0, 0, 0, room))
         self._cache.narrow(3, step, 1).copy_(projected.narrow(1, 1, 2))
-        return F.scaled_dot_product_attention(projected.select(1, 0), *self._cache.narrow(3, 0, step + 1).unbind(1))
+        keys, values = self._cache.narrow(3, 0, step + 1).unbind(1)
+        return F.scaled_dot_product_attention(projected.select(1, 0), keys, values)
 
 
 def _norm(layer: nn.Module) -> tuple[tuple[int, ...], Tensor, Tensor, float]:

@@ -20,7 +20,7 @@ class WithUtils(build_py):
 
 setup(
     name="espnet_lite",
-    version="0.1.0",
+    version="0.2.0",
     description="Text-to-speech recipes that train a clear voice in minutes on a CPU",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -7,7 +7,7 @@ from typing import Any
 # onnxruntime reads this once, when it is first imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["TTSInterface", "UserError", "Voice", "fill_missing_args"]
 
 _HOMES = {

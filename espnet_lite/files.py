@@ -70,24 +70,31 @@ def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
         sys.stdout.flush()
         return
     if Path(path).exists() and not Path(path).is_file():  # a device or pipe must not be replaced
-        with open(path, "wb") as device:
+        with _naming(path), open(path, "wb") as device:
             yield device
         return
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".{target.name}.partial")
     try:
-        with partial.open("w+b") as file:
+        with _naming(path, partial), partial.open("w+b") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
-    except OSError as error:
-        if error.filename in (None, str(partial)):
-            error.filename = str(path)
-        raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _naming(path: PathLike, stand_in: Path | None = None) -> Iterator[None]:
+    """An error in writing, such as a full disk, does not say which file it was."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename in (None, str(stand_in)):
+            error.filename = str(path)
+        raise
 
 
 @contextmanager

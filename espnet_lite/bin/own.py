@@ -116,6 +116,6 @@ def _defaults(args: argparse.Namespace, spec: FeatureSpec, text: TextSpec) -> di
         "lexicon": args.lexicon,
         "init_from": args.init_from,
     }
-    values |= {name: writing.path_from(args.folder, path) for name, path in paths.items() if path}
+    values |= {name: Path(path).resolve() for name, path in paths.items() if path}
     values |= {"allow_pipes": True} if args.allow_pipes else {}
     return {name: "true" if value is True else value for name, value in values.items()}

@@ -23,7 +23,7 @@ class Conv(nn.Conv1d, Packable):
         self.behind = width - 1 if causal else (width - 1) // 2
 
     def matrix(self) -> Tensor:
-        return self.weight.mT.flatten(1)
+        return self.weight.flatten(1) if self.kernel_size[0] == 1 else self.weight.mT.flatten(1)
 
     def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
         (batch, length, _), width, packed = x.shape, self.kernel_size[0], self.packed

@@ -1,6 +1,5 @@
 """Writing a recipe folder for a user's recordings."""
 
-import os
 import re
 import shlex
 import shutil
@@ -72,12 +71,6 @@ def _fill(folder: Path, defaults: Mapping[str, object], configs: Mapping[str, Ma
         ],
     )
     (folder / "run.sh").chmod(0o777 & (folder / "conf").stat().st_mode)
-
-
-def path_from(folder: Path, path: str | Path) -> str:
-    """How the recipe in `folder` names a path: from itself if it lies in there, so that both can move together."""
-    target, home = Path(path).resolve(), folder.resolve()
-    return os.path.relpath(target, home) if target in (home, home.parent) or home in target.parents else str(target)
 
 
 def _commands() -> Path:

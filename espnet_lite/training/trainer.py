@@ -1,5 +1,6 @@
 """The training loop. It knows a model only as a module that returns a loss and has a reporter."""
 
+import gc
 import logging
 import math
 import time
@@ -71,6 +72,7 @@ class Trainer:
             self.leads, self.state = distributed.rank() == 0, self.keeper.resume(self.outdir, self.run)
             if distributed.size() > 1:
                 self._shared = DistributedDataParallel(self.model, find_unused_parameters=True)
+                stack.callback(self._unshare)
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(max(1, int(torch.get_num_threads() * self.run.cpu_share)))
             if not self.leads:
@@ -93,6 +95,11 @@ class Trainer:
         if self.run.n_average:
             self.snapshots.write_average(self.run.n_average, self.state.iteration)
         self.task.on_end()
+
+    def _unshare(self) -> None:
+        """DDP must go first: as the process group's last owner, it would join gloo's threads holding the GIL."""
+        self._shared = self.model
+        gc.collect()
 
     def _loop(self, record: Record | None, progress: Progress | None) -> None:
         state, run, summary = self.state, self.run, Summary(self.state.totals)

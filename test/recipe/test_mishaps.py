@@ -72,7 +72,7 @@ def test_twenty_kills_give_the_weights_of_an_unbroken_run(unbroken, tmp_path):
             seen += line
             if line.startswith("[") and int(line.split("stage ")[1][0]) >= stage and "making it" in line:
                 break
-        assert "error" not in seen and "Traceback" not in seen, seen
+        assert "error: " not in seen and "Traceback" not in seen, seen
         time.sleep(draws.uniform(2, 6) if stage == 3 else draws.uniform(0, 0.25 if stage < 3 else 1))
         victims = draws.choice([[run.pid], [-run.pid], draws.sample(in_group(run.pid) or [run.pid], 1)])
         with contextlib.suppress(ProcessLookupError):

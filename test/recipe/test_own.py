@@ -84,7 +84,7 @@ def test_a_new_recipe_adapts_a_voice_to_another_speaker_and_tokens(toy, tmp_path
     assert command("new", recipe, "--corpus", corpus) == 1 and "is there already" in capsys.readouterr().err
     edit_config(recipe / "conf/adapt.yaml", max_updates=20, warmup_updates=1)
     edit_config(recipe / "conf/vocoder_adapt.yaml", max_updates=4)
-    recipe = corpus.rename(tmp_path / "moved") / recipe.name
+    recipe = recipe.rename(corpus / "moved")
     output = run_recipe(recipe, "--asr-model", "none", "--nj", 1)
     assert list(suspects(output)) == [wrong]
     assert all(wrong not in json.loads(path.read_text())["utts"] for path in recipe.glob("dump/*/data.json"))
@@ -139,3 +139,12 @@ def test_twenty_wrong_arctic_transcripts_are_found(tmp_path, capsys):
     wrong, found = {key for key in keys if texts[key] != right[key]}, suspects(capsys.readouterr().out).keys()
     print(f"{len(found & wrong)} of {len(wrong)} wrong, and {len(found - wrong)} good")
     assert len(wrong) == 20 and len(found & wrong) >= 19 and len(found - wrong) <= 0.01 * (len(keys) - 20)
+
+
+def test_tokens_that_training_lacks_and_guessed_words_are_announced(tmp_path, capsys):
+    for name, text in (("train", "Sea blorfing."), ("dev", "Zoo.")):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "text").write_text(f"a {text}\n")
+    assert command("tokens", f"{tmp_path}/", tmp_path / "out", "--sets", "train", "dev") == 0
+    assert "Tokens in dev that training lacks: UW1 Z" in capsys.readouterr().out
+    assert (tmp_path / "out/guessed.txt").read_text().startswith("blorfing B L")

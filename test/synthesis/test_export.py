@@ -60,9 +60,10 @@ def test_attention_buckets_tones_speakers_and_other_rates_export_too(tmp_path, u
     model = FeedForwardTransformer(text.idim, 80, argparse.Namespace(**options)).eval()
     torch.nn.init.constant_(model.duration_predictor.out.bias, 1.3)
     vocoder = SourceFilter(spec, SourceFilterOptions(width=8, layers=1, filter_ms=4)).eval()
-    parts = Parts(model, Description(text.idim, 80, options), text, spec, InferenceOptions(max_length=90), vocoder)
+    parts = Parts(model, Description(text.idim, 80, options), text, spec, InferenceOptions(max_length=300), vocoder)
     export_voice(parts, tmp_path / "a.onnx")
     ours, exported = Voice(parts.described(), TorchEngine(parts, CPU)), Voice.load(tmp_path / "a.onnx")
-    for speaker, words in (("a", "你好。"), ("b", "今天天气很好。"), ("b", "很长" * 20)):
+    for speaker, words in (("a", "你好。"), ("b", "今天天气很好。")):
         assert_same(ours, exported, words, speaker=speaker)
-    assert exported.say("很长" * 20).problems
+    cut, also_cut = (voice.say("很长" * 40) for voice in (ours, exported))
+    assert cut.problems == also_cut.problems != [] and len(cut.samples) == len(also_cut.samples)

@@ -104,3 +104,23 @@ def test_decoding_does_not_depend_on_batches_jobs_or_storage(toy, tmp_path):
         assert list(parts) == list(together) and len(parts) == 32
         for key in parts:
             np.testing.assert_allclose(load_array(parts[key]), load_array(together[key]), atol=1e-4, rtol=1e-5)
+
+
+@pytest.mark.parametrize("text", ["a", "Moon"])
+def test_one_letter_or_word_is_heard_and_ends(folder, text):
+    speech = Voice.load(folder).say(text)
+    assert not speech.problems and 0.1 < len(speech.samples) / speech.sample_rate < 2 and speech.samples.std() > 0.003
+
+
+def test_reaching_the_length_limit_names_the_sentence_and_fails(folder, tmp_path, caplog):
+    content = json.loads((folder / "voice.json").read_text())
+    content["inference"]["max_length"] = 20
+    (folder / "voice.json").write_text(json.dumps(content))
+    assert command("say", folder, "Sea foam.", "-o", tmp_path / "a.wav") == 1 and (tmp_path / "a.wav").exists()
+    assert "length limit of 20 frames in: sea foam" in caplog.text
+
+
+def test_a_full_disk_is_named(folder, capsys):
+    assert command("say", folder, "Sea foam.", "-o", "/dev/full") == 1
+    errors = capsys.readouterr().err
+    assert "/dev/full: No space left" in errors and "Traceback" not in errors

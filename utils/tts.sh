@@ -69,7 +69,7 @@ if [ -n "${teacher}" ]; then
     manifests=dump/${dump_name}_
 fi
 exp=exp/${dump_name}_${tag:-$(name_of "${train_config}")}
-vocoder=${vocoder_config:+exp/${prefix}$(name_of "${vocoder_config}")}
+vocoder=${vocoder_config:+exp/${prefix}${init_from:+adapted_}$(name_of "${vocoder_config}")}
 outputs=${exp}/outputs_${model}_$(name_of "${decode_config}")
 checkpoint=${exp}/results/${model}
 
@@ -122,7 +122,8 @@ if runs 2; then
     keeping=
     ! ${keep_suspects} || keeping=keep_suspects=true
     if stale "stage 2, tokens in ${tokens}" "${tokens}/.record" --settings "lang=${lang}" \
-        --inputs "${data}"{train,dev,eval}/text ${lexicon:+"${lexicon}"} ${init_from:+"${init_from}"} --outputs "${tokens}"; then
+        --inputs "${data}"{train,dev,eval}/text ${lexicon:+"${lexicon}"} ${init_from:+"${init_from}"} \
+        --outputs "${tokens}"; then
         espnet_lite tokens "${data}" "${tokens}" --language "${lang}" --trans-type "${trans_type}" \
             --nbpe "${nbpe}" --lexicon "${lexicon}" --init-from "${init_from}"
         finished

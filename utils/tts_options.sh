@@ -92,7 +92,7 @@ parse_recipe_options() {
     # A relative path counts from where the user stands or, if nothing is there, from the recipe.
     for name in db_root train_config decode_config vocoder_config lexicon textgrids teacher spembs resume \
         init_from transcript; do
-        [[ -z ${!name:-} || ${!name} == .. || ${!name} == /* || ${caller_folder} == "${recipe}" ]] && continue
+        [[ -z ${!name:-} || ${!name} == /* || ${caller_folder} == "${recipe}" ]] && continue
         if [[ -e ${!name} || (${name} == db_root && ! -e ${recipe}/${!name}) ]]; then
             line=${caller_folder}/${!name}
             printf -v "${name}" '%s' "${line#"${recipe}"/}"

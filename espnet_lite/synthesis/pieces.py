@@ -13,6 +13,7 @@ from espnet_lite.text.frontend import Frontend, Word
 from espnet_lite.text.spec import SPACE
 
 LONGEST_PIECE = 250  # characters, as spoken
+_LEAST = 1e-9  # seconds: an ending whose pause is 0 is still an ending
 Styled = tuple[Word, Style]
 
 
@@ -30,33 +31,42 @@ class Piece:
 
 
 def split_script(frontend: Frontend, script: list[Cue], controls: Controls) -> Iterator[Piece]:
-    """A piece is given as soon as the first words after it have been read."""
+    """A sentence is given as soon as it ends, unless a break might yet follow it."""
+    has_breaks = any(isinstance(cue, Break) for cue in script)
     held: list[Styled] = []  # the sentence so far
     pause, asked, begun = 0.0, 0.0, False  # before `held`: the usual pause, and what breaks have asked for
     gap_pause, gap_asked = 0.0, 0.0  # the same after it
+
+    def release(closing: float = 0.0) -> Iterator[Piece]:
+        yield from _pieces(frontend, held, asked or pause / controls.speed, bool(asked), bool(gap_asked), closing)
+        held.clear()
+
     for event in _events(frontend, script):
         if isinstance(event, Break):
             gap_asked += event.seconds
         elif isinstance(event, End):
             wanted = controls.paragraph_pause if event.of_paragraph else controls.sentence_pause
-            gap_pause = max(gap_pause, wanted)
+            gap_pause = max(gap_pause, wanted, _LEAST)
             _close(frontend, held, ".")
         elif event is None:  # a paragraph with no words, such as * * *
             gap_pause = max(gap_pause, controls.paragraph_pause) + controls.paragraph_pause
         elif isinstance(event, str):
             _close(frontend, held, event)
         else:
-            if not held:
-                asked = gap_asked
-            elif gap_pause or gap_asked or held[-1][0].gap in ".?!" or event[0]:
+            begins_sentence, words = event
+            if held and (begins_sentence or gap_pause or gap_asked or held[-1][0].gap in ".?!"):
                 _close(frontend, held, "," if gap_asked else "")
-                yield from _pieces(frontend, held, asked or pause / controls.speed, bool(asked), bool(gap_asked), 0.0)
-                held, pause, asked = [], gap_pause or controls.sentence_pause, gap_asked
-            held += event[1]
+                yield from release()
+            if not held:
+                pause, asked = (gap_pause or controls.sentence_pause) * begun, gap_asked
+            held.extend(words)
             gap_pause, gap_asked, begun = 0.0, 0.0, True
+            if held and held[-1][0].gap in ".?!" and not has_breaks:
+                yield from release()
     require(begun, "There is nothing to speak: the text has no words.")
-    _close(frontend, held, ".")  # or it would sound as if more were to come
-    yield from _pieces(frontend, held, asked or pause / controls.speed, bool(asked), bool(gap_asked), gap_asked)
+    if held:
+        _close(frontend, held, ".")  # or it would sound as if more were to come
+        yield from release(gap_asked)
 
 
 def _events(frontend: Frontend, script: list[Cue]) -> Iterator[Break | End | str | tuple[bool, list[Styled]] | None]:

@@ -17,10 +17,14 @@ _LATIN = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ð": "th", 
 SPOKEN_SYMBOLS = "$£€¥¢%&+=@#°×÷~§"
 
 
-def clean(text: str) -> str:
-    """NFC, with plain quotes, dashes and spaces."""
+def refuse_controls(text: str) -> None:
     if control := re.search(r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff]", text):
         raise UserError(f"control character U+{ord(control[0]):04X} at position {control.start() + 1}. Delete it.")
+
+
+def clean(text: str) -> str:
+    """NFC, with plain quotes, dashes and spaces."""
+    refuse_controls(text)
     return " ".join(unicodedata.normalize("NFC", text).translate(_PLAIN).split())
 
 

@@ -13,6 +13,14 @@ from espnet_lite.text.lexicon import pronounce
 class EnglishFrontend(Frontend):
     def sentences(self, text: str) -> Iterator[list[Word]]:
         self.check(text)
+        # A stretch at a time, so that a long text starts at once. No abbreviation is a word as long as these.
+        start = 0
+        for end in re.finditer(r"[a-z]{7}[.?!]\s+(?=[A-Z])", text):
+            yield from self._sentences(text[start : end.end()])
+            start = end.end()
+        yield from self._sentences(text[start:])
+
+    def _sentences(self, text: str) -> Iterator[list[Word]]:
         text = normaliser.expand_abbreviations(self._to_ascii(clean(text)))
         for sentence in re.split(r"(?:(?<=[.?!])|(?<=[.?!][\"')]))(?<!\.\.\.) (?![a-z])", text):
             for part in re.findall(rf"\S.{{0,{LONGEST_SENTENCE}}}(?= |$)|\S+", sentence):
@@ -21,7 +29,7 @@ class EnglishFrontend(Frontend):
                     yield words
 
     def _unreadable(self, text: str) -> Iterator[tuple[int, str, str]]:
-        for match in re.finditer(r"[^\W\x00-\x7f]", text):
+        for match in re.finditer(r"[^\W\x00-\x7f]", "" if text.isascii() else text):
             if plain_letters(match[0]) is None:
                 yield match.start(), match[0], "Write it in Latin letters"
 

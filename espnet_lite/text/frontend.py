@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from espnet_lite.errors import UserError, require
-from espnet_lite.text.characters import clean
+from espnet_lite.text.characters import clean, refuse_controls
 from espnet_lite.text.spec import GAPS, NO_TONE, SPACE, TextSpec
 from espnet_lite.text.subwords import Subwords
 
@@ -97,7 +97,7 @@ class Frontend:
 
     def check(self, text: str) -> None:
         """Refuse text that cannot be read, naming the place."""
-        clean(text)
+        refuse_controls(text)
         if long := self._overlong(text):
             raise UserError(
                 f"the word at position {long.start() + 1} is over the limit of {LONGEST_WORD} characters. "
@@ -125,6 +125,8 @@ class Frontend:
         return gap
 
     def _overlong(self, text: str) -> re.Match[str] | None:
+        if max(map(len, text.split()), default=0) <= LONGEST_WORD:  # the usual case, and far quicker to see
+            return None
         return re.search(rf"(?<![^\W_])[^\W_]{{{LONGEST_WORD + 1}}}|(?<!\S)\S{{{LONGEST_SENTENCE}}}", text)
 
     def _unreadable(self, text: str) -> Iterator[tuple[int, str, str]]:

@@ -78,7 +78,7 @@ class SourceFilter(nn.Module):
         with torch.autocast(mel.device.type, enabled=False):
             filters = self._at_steps((envelope[:, :, None, None] + self.scale * change).flatten(1, 2), length)
             hiss = torch.randn(len(mel), length, device=mel.device) if noise is None else _repeated(noise, length)[None]
-            return self._filter(torch.stack([self._pulses(f0), 0.22 * hiss], 1), filters.transpose(1, 2))
+            return self._filter(torch.stack([self._pulses(f0), 0.22 * hiss], 1), filters.transpose(1, 2).contiguous())
 
     @torch.no_grad()
     def waveform(self, feats: np.ndarray, f0: np.ndarray | None, seed: int = 0) -> np.ndarray:

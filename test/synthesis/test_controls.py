@@ -126,7 +126,7 @@ def test_the_two_bridges_agree(seed):
 def test_the_first_piece_comes_before_the_rest_is_read(voice, monkeypatch):
     read, spell_out = [], normaliser.spell_out
     monkeypatch.setattr(normaliser, "spell_out", lambda text: read.append(text) or spell_out(text))
-    assert len(next(voice.stream("Sea moon. " * 5000)).words) == 2 and len(read) <= 2
+    assert len(next(voice.stream("Sea moon. " * 5000)).words) == 2 and len(read) == 1
 
 
 @pytest.mark.parametrize("suffix", ["wav", "FLAC", "ogg", "mp3"])

@@ -15,7 +15,7 @@ CLEAR, DOUBTFUL = 2.4, 2.0  # times the misfit of a good clip
 STRETCH_SECONDS = 0.8  # about two words
 WORST_FRAME = 18.0  # no frame counts for more, or a click would outweigh a sentence
 # What good clips have overall, and in their worst stretch. An aligner that knows a small corpus by heart finds less.
-LEAST_USUAL = np.array([1.3, 2.2])
+LEAST_USUAL = np.array([1.1, 2.2])
 TOO_SHORT = "its audio is too short for its text"
 
 
@@ -58,7 +58,8 @@ def measure(found: Alignment, words: Sequence[str], tokens: Sequence[str], frame
     else:
         neighbour = f"after '{words[before - 1]}' (word {before})" if before else f"before '{words[0]}'"
         place = f"there is sound {neighbour} that the text lacks"
-    return Fit((float(misfit.mean()), float(sums.max()) / size), place, len(tokens), len(misfit))
+    overall = float(misfit.sum()) / (len(misfit) + size)  # a single word is too little to judge harshly
+    return Fit((overall, float(sums.max()) / size), place, len(tokens), len(misfit))
 
 
 def rank(fits: Mapping[str, Fit | None]) -> list[Suspect]:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from espnet_lite.layers.basic import keep_mask
 from espnet_lite.layers.postnet import Postnet
 from espnet_lite.layers.prenet import Prenet, PrenetNoise
-from espnet_lite.layers.products import Linear, product
+from espnet_lite.layers.products import Linear, Packed, product
 from espnet_lite.layers.recurrent import LoopMatrix
 from espnet_lite.layers.replay import Replayed
 from espnet_lite.models.stopping import length_limits, pad_steps
@@ -55,7 +55,7 @@ class Decoder(nn.Module):
         """`ys` (B, N x r, odim) gives each step its previous frame."""
         r = self.options.reduction_factor
         previous = F.pad(ys[:, r - 1 : -1 : r], (0, 0, 1, 0)).transpose(0, 1)
-        drives = self._drive(previous, ()).float()  # for all steps at once
+        drives = product(self.prenet(previous), *self._driving()).float()  # for all steps at once
         bfloat16 = torch.is_autocast_enabled("cpu")
         with torch.autocast(memory.device.type, enabled=False):
             loop = _Loop(self, memory.float(), mask, None, len(previous), bfloat16)
@@ -63,6 +63,7 @@ class Decoder(nn.Module):
         hidden, contexts, weights = (torch.stack(part, 1) for part in zip(*steps))
         return Decoded(*self._outputs(hidden, contexts), weights)
 
+    @torch.no_grad()
     def free(
         self, memory: Tensor, mask: Tensor, options: InferenceOptions, seeds: Sequence[int] | None
     ) -> tuple[Decoded, Tensor, list[bool]]:
@@ -75,8 +76,11 @@ class Decoder(nn.Module):
         frame, lengths, stopped = memory.new_zeros(size, self.odim), [0] * size, [False] * size
         made: list[tuple[Tensor, ...]] = []
 
+        weight, bias = self._driving()
+        drive = Packed(weight)
+
         def step(frame: Tensor, *scales: Tensor) -> tuple[Tensor, ...]:
-            hidden, context, weights = loop.step(frame, self._drive(frame, scales))
+            hidden, context, weights = loop.step(frame, drive(self.prenet(frame, scales), bias))
             return *self._outputs(hidden[:, None], context[:, None]), weights
 
         advance = Replayed(step, loop) if options.cuda_graphs else step
@@ -94,10 +98,10 @@ class Decoder(nn.Module):
                 loop.keep(kept)
         return Decoded(*pad_steps(made, size)), torch.tensor(lengths, device=memory.device), stopped
 
-    def _drive(self, previous: Tensor, scales: Sequence[Tensor]) -> Tensor:
-        """The part of the first cell's gates that comes from the previous frame, with the biases."""
-        x, cell = self.prenet(previous, scales), self.cells[0]
-        return product(x, cell.weight_ih[:, -x.shape[-1] :], cell.bias_ih + cell.bias_hh)
+    def _driving(self) -> tuple[Tensor, Tensor]:
+        """The weight and bias of the part of the first cell's gates that comes from the prenet."""
+        cell, o = self.cells[0], self.options
+        return cell.weight_ih[:, -(o.prenet_units if o.prenet_layers else self.odim) :], cell.bias_ih + cell.bias_hh
 
     def _outputs(self, hidden: Tensor, contexts: Tensor) -> tuple[Tensor, Tensor]:
         x = torch.cat([hidden, contexts], -1) if self.options.use_concate else hidden

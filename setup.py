@@ -42,7 +42,7 @@ setup(
         "onnxruntime>=1.20",
         "omniio>=0.1.2,<0.2",
         "praatio>=6.2,<7",
-        "py3langid>=0.4",
+        "py3langid>=0.2.2",
         "python-crfsuite>=0.9.10",
         "pyyaml>=6",
         "safetensors>=0.5",

@@ -25,7 +25,7 @@ stale() {
 finished() { espnet_lite record finish "${1:-${record}}"; }
 name_of() { basename "${1%.*}"; }
 
-export ESPNET_LITE_RECIPE_PROCESS=$$
+export ESPNET_LITE_RECIPE_PROCESS=$$@${HOSTNAME}
 ! ${allow_pipes} || export ESPNET_LITE_ALLOW_PIPES=1
 mkdir -p data exp
 exec 9<>exp/.lock

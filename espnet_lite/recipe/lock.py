@@ -11,7 +11,7 @@ import time
 
 from espnet_lite.errors import UserError
 
-RECIPE_PROCESS = "ESPNET_LITE_RECIPE_PROCESS"  # the driver exports its process id under this name
+RECIPE_PROCESS = "ESPNET_LITE_RECIPE_PROCESS"  # the driver exports pid@host under this name
 _SET_PARENT_DEATH_SIGNAL = 1  # PR_SET_PDEATHSIG
 PATIENCE = 10.0  # seconds for the jobs of a killed run to notice and end
 
@@ -46,5 +46,6 @@ def end_with_parent(parent: int, how: signal.Signals) -> None:
 
 def follow_recipe() -> None:
     """For a command that a driver may have started. What the command starts in turn is its own care."""
-    if driver := os.environ.pop(RECIPE_PROCESS, ""):
+    driver, _, host = os.environ.pop(RECIPE_PROCESS, "").partition("@")
+    if host == socket.gethostname():  # a queue may have carried the variable to another machine
         end_with_parent(int(driver), signal.SIGTERM)

@@ -175,6 +175,16 @@ def test_a_speaker_is_the_same_in_any_letter_case(read):
     assert [clip.speaker for clip in corpus.clips] == ["Ann", "Ann", "Ann", "Bob"]
 
 
+def test_a_stray_recording_changes_no_id_and_no_speaker(read):
+    corpus = read("a|x\nb|y\n", ["wavs/ann/a.wav", "wavs/bob/b.wav", "hello.wav"])
+    assert [(clip.key, clip.speaker) for clip in corpus.clips] == [("ann_a", "ann"), ("bob_b", "bob")]
+    assert list(corpus.skipped) == ["hello"]
+
+
+def test_a_repeated_first_clause_is_not_a_speaker(read):
+    assert texts(read(rows("{id},Good day, {text}"))) == {key: f"Good day, {text}" for key, text in TEXTS.items()}
+
+
 def test_names_that_differ_only_in_spaces_get_distinct_ids(read):
     assert texts(read("a b|x\na_b|y\n", ["a b.wav", "a_b.wav"])) == {"a_b": "y", "a_b-2": "x"}
 

@@ -9,7 +9,7 @@ from espnet_lite.data import pipes
 from espnet_lite.data.corpora.pairing import stem
 from espnet_lite.data.datadir import parse_segment
 from espnet_lite.data.own import rows, sheet
-from espnet_lite.data.own.index import as_id
+from espnet_lite.data.own.index import AudioIndex, as_id
 from espnet_lite.data.own.sheet import Entry
 from espnet_lite.data.own.sources import SourceOptions, Sources, no_match
 from espnet_lite.data.prepare import Clip, Corpus
@@ -85,7 +85,8 @@ def _read_folder(sources: Sources, options: SourceOptions) -> Corpus:
     def take(file: Path, entry: Entry, is_row: bool) -> None:
         first = found.setdefault(file, entry)
         if _plain(first.text) != _plain(entry.text):
-            problems.append(f"{first.where} and {entry.where} give '{entry.name}' different texts. Remove one.")
+            remedy = "Remove one" if is_row or not sources.tables else "Remove one, or name the table with --transcript"
+            problems.append(f"{first.where} and {entry.where} give '{entry.name}' different texts. {remedy}.")
         elif first is not entry and is_row:
             corpus.notes.append(f"{entry.where} repeats {first.where}; '{entry.name}' is used once")
 
@@ -112,25 +113,36 @@ def _read_folder(sources: Sources, options: SourceOptions) -> Corpus:
             problems.append(f"{other} and {file} are both the clip '{audio.relative(file)}'. Remove one.")
     raise_all(problems)
 
+    require(found, f"{sources.root}: no transcript names one of its audio files. Check the folders in the ids.")
+    return _account(corpus, found, missing, sources, options)
+
+
+def _account(
+    corpus: Corpus, found: dict[Path, Entry], missing: dict[str, Entry], sources: Sources, options: SourceOptions
+) -> Corpus:
+    """Every file and every row becomes a clip, or is skipped."""
+    audio = AudioIndex(found)  # so that a stray file elsewhere changes no id and no speaker
     ids = audio.ids()
     speakers = _speakers({file: audio.relative(file) for file in found}, found, options)
     for file, key in ids.items():
-        if file not in found:
-            corpus.skipped[key] = f"{_shown(file)} has no transcript"
-        elif re.search("[\r\n\ud800-\udfff]", str(file)):
+        if re.search("[\r\n\ud800-\udfff]", str(file)):
             corpus.skipped[key] = f"the name {_shown(file)} has a line break, or is not UTF-8; rename the file"
         else:
             corpus.clips.append(Clip(key, _plain(found[file].text), speakers[file], str(file), found[file].where))
             if key != audio.relative(file):
                 corpus.renamed[key] = str(file)
-    missing |= {stray.stem: Entry(stray.stem, "", "", _shown(stray)) for stray in sources.strays}
+    places = {name: entry.where for name, entry in missing.items()} | {s.stem: _shown(s) for s in sources.strays}
+    left = [
+        (sources.audio.relative(f), f"{_shown(f)} has no transcript") for f in sources.audio.files if f not in found
+    ]
+    left += [(stem(name), f"it has no audio file under {audio.top} ({where})") for name, where in places.items()]
     taken = set(ids.values())
-    for name, entry in missing.items():
-        key = as_id(stem(name).encode(errors="replace").decode())[:100]
+    for name, reason in left:
+        key = as_id(name.encode(errors="replace").decode())[:100]
         while key in taken:
             key += "'"
         taken.add(key)
-        corpus.skipped[key] = f"it has no audio file under {audio.top} ({entry.where})"
+        corpus.skipped[key] = reason
     return corpus
 
 

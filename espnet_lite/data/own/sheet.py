@@ -137,8 +137,8 @@ def _by_content(path: Path, clips: Sequence[Row], separator: str, id_column: int
         return Columns(id_column, others[0], width, spoken=others[1])
     labels = Counter(label for label, _ in pairs)
     # A comma in a sentence has a space after it, which a separator seldom has.
-    in_prose = separator in SPREADSHEET and all(re.search(f"^[^ ]*{separator} ", row.written) for row in full)
-    in_prose = in_prose and not all(re.match(f"[^{separator}]*{separator} ", row.written) for row in full)
+    prose = rf"[^{separator}]*{separator}\S[^{separator}]*{separator} "
+    in_prose = separator in SPREADSHEET and all(re.match(prose, row.written) for row in full)
     labelled = len(full) >= 0.8 * len(clips) and len(labels) <= len(full) / 2 and not in_prose
     if labelled and all(len(label) <= 40 and len(label.split()) <= 3 for label in labels):
         if len(others) == 2 or (separator in SPREADSHEET and _is_ragged(clips)):

@@ -3,6 +3,7 @@ DEMO_TEXT := Hello. This voice did not exist a few minutes ago. It learned to sp
 
 RUN_OPTIONS ?=
 BENCH_OPTIONS ?=
+TEST_OPTIONS ?=
 
 .PHONY: demo test test-long test-slurm bench lint
 
@@ -17,7 +18,7 @@ test:
 
 test-long:
 	$(MAKE) -C tools
-	$(BIN)/python -m pytest -m long
+	$(BIN)/python -m pytest -m long $(TEST_OPTIONS)
 
 test-slurm:
 	$(MAKE) -C tools

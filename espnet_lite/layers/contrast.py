@@ -43,6 +43,10 @@ class Contrast(nn.Module):
     def _speeds(self, frames: Tensor) -> Tensor:
         """(B, L, odim) to three parts of the cepstra, (B, 3, L, odim), which add up to them."""
         coefficients = (frames @ self.basis)[:, None]
-        blurred = F.conv2d(F.pad(coefficients, (0, 0, REACH, REACH), mode="replicate"), self.blurs)
+        length = frames.shape[1]
+        spare = 0 if torch.compiler.is_exporting() else -length % 64  # oneDNN keeps a kernel for each length
+        blurred = F.conv2d(F.pad(coefficients, (0, 0, REACH, REACH + spare), mode="replicate"), self.blurs)[
+            :, :, :length
+        ]
         slow, both = blurred[:, :1], blurred[:, 1:]
         return torch.cat([slow, both - slow, coefficients - both], 1)

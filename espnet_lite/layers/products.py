@@ -12,7 +12,7 @@ from torch.nn.grad import conv2d_weight
 WIDE_CPU = torch.backends.cpu.get_cpu_capability() == "AVX512"
 LEAST_PACKED = 2**15  # weights; for fewer, calling oneDNN costs more than it saves
 LEAST_DIVERTED = 2**28  # multiplications; oneDNN builds a kernel for each new shape, which only these repay
-_LENGTH_STEP = 64
+_LENGTH_STEP, _ROW_STEP = 64, 32
 _CAN_PACK = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
 
 
@@ -64,6 +64,9 @@ class Packed:
         """With bfloat16 weights, there must be no bias."""
         if self._laid_out is None:
             return F.linear(x, self._weight, bias)
+        # oneDNN keeps a kernel for each number of rows, so a long text would fill the memory with them.
+        if (rows := x.numel() // x.shape[-1]) > _ROW_STEP and rows % _ROW_STEP:
+            return self(F.pad(x.reshape(rows, -1), (0, 0, 0, -rows % _ROW_STEP)), bias)[:rows].view(*x.shape[:-1], -1)
         if self._bfloat16:
             return self._multiply(x.bfloat16(), self._laid_out, None, "none", [], "").float()
         return self._multiply(x, self._laid_out, bias, "none", [], "")

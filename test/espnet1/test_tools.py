@@ -14,6 +14,7 @@ from espnet_lite.text.languages import frontend_for
 from espnet_lite.text.spec import TextSpec, token_list
 
 
+@pytest.mark.long
 def test_a_recipe_in_espnet1s_manner_goes_from_data_to_wav_and_imports(tmp_path):
     write_toy_corpus(tmp_path, 12)
     recipe = shutil.copytree(ROOT / "test/espnet1/recipe", tmp_path / "egs/toy/tts2")

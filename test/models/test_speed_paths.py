@@ -25,6 +25,7 @@ def test_products_equal_torchs_by_any_route(monkeypatch, wide):
     torch.testing.assert_close([ours, products.Packed(weight)(x.detach(), bias.detach())], [theirs] * 2)
     torch.testing.assert_close(*(torch.autograd.grad(y.sin().sum(), (x, weight, bias)) for y in (ours, theirs)))
     torch.testing.assert_close(products.outer_sum(other, x.flatten(0, 1)), other.T @ x.flatten(0, 1))
+    torch.testing.assert_close(products.Packed(weight)(x.detach()[0]), F.linear(x[0], weight))
     conv = Conv(5, 4, 3)
     with torch.no_grad():
         plain = conv(x)

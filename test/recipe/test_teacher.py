@@ -7,6 +7,8 @@ from support import command, edit_config, run_recipe
 
 from espnet_lite.data.manifest import Manifest
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def taught(toy, tmp_path_factory):
@@ -38,7 +40,6 @@ def test_teacher_forcing_finds_the_planted_durations(toy, taught, tmp_path):
     assert command("teach", toy.exp / "results/model.loss.best", taught[0] / "dump/slt_phn_", f"{tmp_path}/") == 1
 
 
-@pytest.mark.long
 def test_a_student_distils_the_teachers_speech(toy, taught):
     recipe, teacher = taught
     edit_config(recipe / "conf/train_fastspeech.yaml", max_updates=3)

@@ -1,6 +1,7 @@
 """The peers' side: ESPnet 202511, librosa and Piper, called as their own users call them."""
 
 import argparse
+import contextlib
 import importlib
 import json
 import logging
@@ -31,6 +32,7 @@ class _Silent:
 def _espnet1(name: str, idim: int, odim: int) -> Any:
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
+    sys.stdout = sys.stderr  # it prints as it is imported, and the table goes to standard output
     del sys.argv[1:]  # it reads missing options from there
     vars(importlib.import_module("espnet.nets.tts_interface"))["Reporter"] = _Silent
     kind = getattr(importlib.import_module(f"espnet.nets.pytorch_backend.e2e_tts_{name}"), name.capitalize())
@@ -38,7 +40,8 @@ def _espnet1(name: str, idim: int, odim: int) -> Any:
 
 
 def fastspeech2(idim: int, odim: int) -> Any:
-    from espnet2.tts.fastspeech2.fastspeech2 import FastSpeech2
+    with contextlib.redirect_stdout(sys.stderr):
+        from espnet2.tts.fastspeech2.fastspeech2 import FastSpeech2
 
     prosody = {
         f"{name}_{key}": value

@@ -11,7 +11,7 @@ from espnet_lite.data.datadir import parse_segment
 from espnet_lite.data.own import rows, sheet
 from espnet_lite.data.own.index import AudioIndex, as_id
 from espnet_lite.data.own.sheet import Entry
-from espnet_lite.data.own.sources import SourceOptions, Sources, no_match
+from espnet_lite.data.own.sources import WORKBOOKS, SourceOptions, Sources, no_match
 from espnet_lite.data.prepare import Clip, Corpus
 from espnet_lite.data.tables import Table, read_scp, read_table
 from espnet_lite.errors import UserError, raise_all, require
@@ -147,7 +147,7 @@ def _account(
 
 
 def _read_table(table: Path, sources: Sources, options: SourceOptions, notes: list[str]) -> list[Entry]:
-    require(table.suffix.lower() not in (".xlsx", ".xls", ".ods"), f"{table} is a workbook. Save it as 'CSV UTF-8'.")
+    require(table.suffix.lower() not in WORKBOOKS, f"{table} is a workbook. Save it as 'CSV UTF-8'.")
     lines, names = read_text(table, options.codec, "--encoding").split("\n"), sources.audio.names
     if options.delimiter:
         separator = rows.named_separator(options.delimiter)

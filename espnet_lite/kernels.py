@@ -67,11 +67,14 @@ def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, packed: "Packed | N
         if not x.is_cpu or (WIDE_CPU and _goes_to_mkl(x) and not packed):  # the padded utterances go end to end
             return _convolve_rows(x.flatten(0, 1), weight, bias).unflatten(0, (len(x), -1))[:, :length]
         # Otherwise one matrix product is quicker than the convolution library.
-        x = torch.cat([x[:, start : start + length] for start in range(width)], -1)
-    return packed(x, bias) if packed else linear(x, _matrix(weight), bias)
+        if _is_tuned(x):
+            x = torch.cat([x[:, start : start + length] for start in range(width)], -1)
+        else:  # ONNX Runtime copies them once
+            x = x[:, torch.arange(length)[:, None] + torch.arange(width)].flatten(2)
+    return packed(x, bias) if packed else linear(x, as_matrix(weight), bias)
 
 
-def _matrix(weight: Tensor) -> Tensor:
+def as_matrix(weight: Tensor) -> Tensor:
     return weight.flatten(1) if weight.ndim == 2 or weight.shape[2] == 1 else weight.mT.flatten(1)
 
 
@@ -162,4 +165,4 @@ def pack(model: nn.Module) -> None:
     """Lay out the weights of a model that will only speak from now on."""
     for layer in model.modules():
         if isinstance(layer, Packable):
-            layer.packed = Packed(_matrix(layer.weight))
+            layer.packed = Packed(as_matrix(layer.weight))

@@ -7,9 +7,10 @@ from espnet_lite.audio.spec import FeatureSpec
 from espnet_lite.config import Action, Parser
 from espnet_lite.errors import require
 from espnet_lite.espnet1 import importing
-from espnet_lite.export.onnx import export_voice
+from espnet_lite.export.onnx import exported
 from espnet_lite.export.pack import save_voice, with_vocoder
 from espnet_lite.export.piper import export_for_piper
+from espnet_lite.files import write_bytes
 from espnet_lite.models.description import Description
 from espnet_lite.voice import decode
 from espnet_lite.voice.file import EXPORT, digest
@@ -76,20 +77,24 @@ def export(parser: Parser) -> Action:
         default="onnx",
         help="piper is for Piper's players and sherpa-onnx, with some files beside it",
     )
+    parser.add_argument(
+        "--precision", choices=("int8", "float32"), default="int8", help="of the largest products; int8 is quicker"
+    )
     parser.add_argument("--model-module", help="the model's class, if it is not built in")
     parser.add_argument("--vocoder-module", help="the vocoder's class, if it is not built in")
 
     def action(args: argparse.Namespace) -> None:
         require(args.output.suffix.lower() == ".onnx", f"{args.output}: the name must end in .onnx.")
-        folder = local_path(args.voice)
+        folder, quantise = local_path(args.voice), args.precision == "int8"
         synthesiser = Synthesiser.load(folder, args.model_module, args.vocoder_module)
         if args.format == "onnx":
-            export_voice(synthesiser, args.output, "" if args.model_module or args.vocoder_module else digest(folder))
+            source = "" if args.model_module or args.vocoder_module else digest(folder)
+            write_bytes(args.output, exported(synthesiser, source, quantise))
         else:
             require(
                 args.output.resolve() != (folder / EXPORT).resolve(),
                 f"{args.output} is the voice's own export. Give Piper's another name.",
             )
-            print("Wrote", *export_for_piper(synthesiser, args.output))
+            print("Wrote", *export_for_piper(synthesiser, args.output, quantise))
 
     return action

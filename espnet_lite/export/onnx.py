@@ -18,13 +18,14 @@ from torch import Tensor, nn
 
 from espnet_lite.audio.noise import PERIOD
 from espnet_lite.errors import UserError, require
-from espnet_lite.files import PathLike, write_bytes
+from espnet_lite.export.quantise import quantised
 from espnet_lite.models.fastspeech.model import FeedForwardTransformer
 from espnet_lite.voice.engine import PLAIN, Request
 from espnet_lite.voice.onnx_engine import METADATA_KEY, SOURCE_KEY, OnnxEngine
 from espnet_lite.voice.synthesiser import Synthesiser
 
 OPSET, IR_VERSION = 18, 8  # which ONNX Runtime 1.17 reads
+MOST_ROUNDING = 0.15  # of the sound's RMS; a voice that 8 bits change by more stays in float32
 # Two lengths follow from the data, which the exporter cannot trace. So it is given each as an input that counts up
 # to it, and the graph is then rewired to make that input from its own output.
 _COUNTERS = {"steps": "step_count", "frames": "frame_count"}
@@ -39,11 +40,7 @@ def can_export(synthesiser: Synthesiser) -> bool:
     )
 
 
-def export_voice(synthesiser: Synthesiser, path: PathLike, source: str = "") -> None:
-    write_bytes(path, exported(synthesiser, source))
-
-
-def exported(synthesiser: Synthesiser, source: str = "") -> bytes:
+def exported(synthesiser: Synthesiser, source: str = "", quantise: bool = True) -> bytes:
     """`source` is the digest of the folder that the voice is from."""
     require(
         can_export(synthesiser),
@@ -64,15 +61,20 @@ def exported(synthesiser: Synthesiser, source: str = "") -> bytes:
     metadata = {METADATA_KEY: json.dumps(synthesiser.file.as_dict()), SOURCE_KEY: source}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        graph = _Graph(synthesiser).eval()
+        graph, probe = _Graph(synthesiser).eval(), _probe(synthesiser)
+        heard, content = synthesiser.speak(probe).samples, None
         # Tracing is ten times as quick as torch.export. But it takes any length that Python code reads for a constant,
         # and has no one class of errors, so its result counts only if it speaks another text as torch does.
         with contextlib.suppress(Exception):
             with _Traceable():
                 traced = _by_tracing(graph, inputs)
-            if _agrees(content := _finished(traced, metadata), synthesiser):
-                return content
-        return _finished(_by_torch_export(graph, inputs), metadata)
+            content = finished if _agrees(finished := _finished(traced, metadata), probe, heard, 0.01) else None
+        content = content or _finished(_by_torch_export(graph, inputs), metadata)
+    if not quantise:
+        return content
+    # All that decides the timing and the pitch stays in float32.
+    rough = quantised(content, [graph.synthesiser.model.decoder, *graph.synthesiser.vocoder.quantisable()])
+    return rough if _agrees(rough, probe, heard, MOST_ROUNDING) else content
 
 
 def _by_tracing(graph: nn.Module, inputs: Inputs) -> onnx.ModelProto:
@@ -151,14 +153,17 @@ def _simplified(model: onnx.ModelProto) -> bytes:
     return simple.SerializeToString()
 
 
-def _agrees(content: bytes, synthesiser: Synthesiser) -> bool:
+def _probe(synthesiser: Synthesiser) -> Request:
     file, count = synthesiser.file, 19
     tokens = np.arange(count) * 7 % (file.text.idim - 1) + 1
     tones = np.arange(count) % 5 + 1 if file.text.n_tones else None
     prosody = np.tile(PLAIN * np.array([1.3, 1, 1, 0.8], np.float32), (count, 1))
-    request = Request(tokens, tones, max(len(file.speakers) - 1, 0), prosody, {"max_length": 150}, 2)
-    ours, theirs = (engine.speak(request).samples for engine in (synthesiser, OnnxEngine(content, "The export")))
-    return ours.shape == theirs.shape and bool((ours - theirs).std() <= 0.01 * ours.std())
+    return Request(tokens, tones, max(len(file.speakers) - 1, 0), prosody, {"max_length": 150}, 2)
+
+
+def _agrees(content: bytes, probe: Request, heard: np.ndarray, share: float) -> bool:
+    made = OnnxEngine(content, "The export").speak(probe).samples
+    return made.shape == heard.shape and bool((made - heard).std() <= share * heard.std())
 
 
 class _Graph(nn.Module):

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import tempfile
 from pathlib import Path
 
 from espnet_lite import checkpoint
@@ -10,6 +11,7 @@ from espnet_lite.export.card import model_card
 from espnet_lite.files import PathLike, atomic_folder, read_text, write_bytes, write_json
 from espnet_lite.vocoders import storage
 from espnet_lite.voice.file import CARD, DESCRIPTION, EXPORT, WEIGHTS, digest
+from espnet_lite.voice.onnx_engine import OnnxEngine
 from espnet_lite.voice.synthesiser import Synthesiser
 
 logger = logging.getLogger(__name__)
@@ -28,10 +30,11 @@ def with_vocoder(synthesiser: Synthesiser, folder: PathLike | None, named: str |
     return synthesiser
 
 
-def save_voice(folder: PathLike, synthesiser: Synthesiser, scores: str = "") -> None:
-    """`scores` go into the model card. A voice that is there keeps its licence, and the user's part of its card."""
-    from espnet_lite.export.onnx import can_export, export_voice  # slow, and the other stages do not need it
+def save_voice(folder: PathLike, synthesiser: Synthesiser, scores: str = "", export: Path | None = None) -> None:
+    """`scores` go into the model card. A voice that is there keeps its licence, and the user's part of its card.
 
+    An earlier `export` is taken over, if it is of this very voice.
+    """
     target, ours, file = Path(folder), {DESCRIPTION, WEIGHTS, storage.WEIGHTS}, synthesiser.file
     ours |= {EXPORT, CARD, LICENCE} if (target / DESCRIPTION).is_file() else set()
     others = sorted(path.name for path in target.iterdir() if path.name not in ours) if target.exists() else []
@@ -41,18 +44,41 @@ def save_voice(folder: PathLike, synthesiser: Synthesiser, scores: str = "") -> 
     )
     card = model_card(file, scores, read_text(target / CARD) if (target / CARD).is_file() else None)
     with atomic_folder(target) as partial:
-        checkpoint.save_safetensors(partial / WEIGHTS, synthesiser.model.state_dict())
-        storage.save_weights(partial, synthesiser.vocoder)
-        write_json(partial / DESCRIPTION, file.as_dict())
+        source = _write_sources(partial, synthesiser)
         write_bytes(partial / CARD, card.encode())
         if (target / LICENCE).is_file():
             shutil.copy(target / LICENCE, partial)
-        # The code of a class of the user's may change, and an export would not follow it.
-        is_built_in = all(
-            type(part).__module__.startswith("espnet_lite.") for part in (synthesiser.model, synthesiser.vocoder)
-        )
-        if is_built_in and can_export(synthesiser):
-            try:
-                export_voice(synthesiser, partial / EXPORT, digest(partial))
-            except UserError as error:
-                logger.warning("%s has no %s. %s", target, EXPORT, error)
+        if export and export.is_file() and OnnxEngine(export.read_bytes(), export).source == source:
+            shutil.move(export, partial / EXPORT)
+        elif content := _own_export(synthesiser, source):
+            write_bytes(partial / EXPORT, content)
+
+
+def export_ahead(synthesiser: Synthesiser, path: Path) -> OnnxEngine | None:
+    """Write the export that `save_voice` would, if any, and open it."""
+    path.unlink(missing_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        if content := _own_export(synthesiser, _write_sources(Path(folder), synthesiser)):
+            write_bytes(path, content)
+    return OnnxEngine(content, path) if content else None
+
+
+def _write_sources(folder: Path, synthesiser: Synthesiser) -> str:
+    """Returns their digest."""
+    checkpoint.save_safetensors(folder / WEIGHTS, synthesiser.model.state_dict())
+    storage.save_weights(folder, synthesiser.vocoder)
+    write_json(folder / DESCRIPTION, synthesiser.file.as_dict())
+    return digest(folder)
+
+
+def _own_export(synthesiser: Synthesiser, source: str) -> bytes | None:
+    from espnet_lite.export.onnx import can_export, exported  # slow, and the other stages do not need it
+
+    # The code of a class of the user's may change, and an export would not follow it.
+    parts = synthesiser.model, synthesiser.vocoder
+    if all(type(part).__module__.startswith("espnet_lite.") for part in parts) and can_export(synthesiser):
+        try:
+            return exported(synthesiser, source)
+        except UserError as error:
+            logger.warning("The voice has no %s. %s", EXPORT, error)
+    return None

@@ -107,12 +107,12 @@ piper (int64[1, T] input, int64[1] input_lengths, float[3] scales SID) => (float
 """
 
 
-def export_for_piper(synthesiser: Synthesiser, path: Path) -> list[Path]:
+def export_for_piper(synthesiser: Synthesiser, path: Path, quantise: bool = True) -> list[Path]:
     """The files that were written."""
     file = synthesiser.file
     runs = runs_of(file.text)
     symbols = list(dict.fromkeys(["_", "^", "$", *MARKS, *UNSPOKEN, *sorted(set("".join(runs)))]))
-    model, settings = onnx.load_from_string(exported(synthesiser)), _settings(file, symbols, path)
+    model, settings = onnx.load_from_string(exported(synthesiser, quantise=quantise)), _settings(file, symbols, path)
     model.graph.CopyFrom(_wrapped(model.graph, file, _tables(file.text, runs, symbols)))
     metadata = {"model_type": "vits", "comment": "piper", "language": file.text.language, "has_espeak": "1"}
     metadata |= {"voice": settings["espeak"]["voice"], "punctuation": ", . ? ! ; :"}

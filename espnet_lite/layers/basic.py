@@ -1,11 +1,12 @@
 """Convolution, batch norm and dropout over (B, T, D), in which padding has no effect."""
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from espnet_lite.errors import require
-from espnet_lite.kernels import Packable, convolve
+from espnet_lite.kernels import Linear, Packable, convolve
 from espnet_lite.layers.masks import zero_padding
 
 
@@ -13,6 +14,19 @@ def require_odd(options: object, *names: str) -> None:
     for name in names:
         width = getattr(options, name)
         require(width % 2, f"{name} must be odd, so that the convolution is centred, not {width}.")
+
+
+def constant(values: np.ndarray) -> Tensor:
+    """A buffer that is not stored."""
+    return nn.Buffer(torch.tensor(values, dtype=torch.float32), persistent=False)
+
+
+def fixed_linear(matrix: np.ndarray, bias: np.ndarray | None = None) -> Linear:
+    """x @ matrix + bias."""
+    layer = Linear(*matrix.shape, bias is not None, device="meta")
+    given = {"weight": matrix.T} | ({} if bias is None else {"bias": bias})
+    layer.load_state_dict({name: torch.tensor(x, dtype=torch.float32) for name, x in given.items()}, assign=True)
+    return layer
 
 
 class Conv(nn.Conv1d, Packable):

@@ -7,6 +7,7 @@ cepstrum-ms: 6
 envelope-ms: 2.5
 phase-bands: 32
 noise-harmonics: 2
+shared-phase: true
 adversarial-share: 0.8
 adversarial-weight: 0.2
 waveform-weight: 1.5

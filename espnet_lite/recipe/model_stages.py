@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from espnet_lite.voice.synthesiser import Synthesiser
 
 HELD_OUT = ("dev", "eval")
+EXPORT_AHEAD = ".voice.onnx"  # stage 5 speaks through it, so that the scores are of what users hear
 SPEAKING_CODE = "models layers vocoders voice audio kernels.py torch"
 
 
@@ -117,16 +118,18 @@ def waveform_steps(plan: Plan, layout: Layout) -> Iterator[Step]:
 
     def work() -> None:
         from espnet_lite.devices import choose_device
+        from espnet_lite.export.pack import export_ahead
         from espnet_lite.voice.waveforms import write_waveforms
 
-        synthesiser = _synthesiser(plan, layout).ready_on(choose_device(plan.options.ngpu))
+        export = export_ahead(synthesiser := _synthesiser(plan, layout), layout.outputs / EXPORT_AHEAD)
+        synthesiser.ready_on(choose_device(plan.options.ngpu))
         for folder, manifest in zip(folders, manifests):
-            write_waveforms(synthesiser, manifest, folder)
+            write_waveforms(synthesiser, export, manifest, folder)
 
     inputs, settings = _voice_sources(plan, layout)
     inputs += [*manifests, *(folder / "feats.scp" for folder in folders)]
     title, made = f"waveforms in {layout.outputs}/{{dev,eval}}/wav", [folder / "wav" for folder in folders]
-    yield Step(title, layout.outputs / ".record_wav", work, inputs, made, settings, f"{SPEAKING_CODE} text")
+    yield Step(title, layout.outputs / ".record_wav", work, inputs, made, settings, f"{SPEAKING_CODE} text export")
 
 
 def score_steps(plan: Plan, layout: Layout) -> Iterator[Step]:
@@ -159,7 +162,8 @@ def pack_steps(plan: Plan, layout: Layout) -> Iterator[Step]:
     def work() -> None:
         from espnet_lite.export.pack import save_voice
 
-        save_voice(voice, _synthesiser(plan, layout), read_text(results).partition("\n")[2] if is_scored else "")
+        scores = read_text(results).partition("\n")[2] if is_scored else ""
+        save_voice(voice, _synthesiser(plan, layout), scores, layout.outputs / EXPORT_AHEAD)
 
     inputs += [results] * is_scored
     yield Step(f"the voice in {voice}", layout.home / ".record_voice", work, inputs, [voice], settings, "export voice")

@@ -74,6 +74,10 @@ class VocoderInterface:
         """A vocoder that makes the same sound in operations that suit ONNX."""
         return self
 
+    def quantisable(self) -> list[nn.Module]:
+        """Its parts that may multiply in 8 bits, in an export."""
+        return []
+
     def contour(self, mel: Tensor, pitch: Tensor | None) -> Tensor | None:
         """The f0 (L,) of `inference`, from one utterance's frames and any pitch, which is 0 where unvoiced."""
         if pitch is not None:

@@ -4,14 +4,12 @@ Filters are cepstra: the log spectrum is a sum of cosines, and the same weights 
 """
 
 import argparse
-import functools
 import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from espnet_lite.audio import spectral
@@ -19,13 +17,14 @@ from espnet_lite.audio.spec import FeatureSpec
 from espnet_lite.distributed import ratio
 from espnet_lite.errors import require
 from espnet_lite.kernels import Linear
-from espnet_lite.layers.basic import Conv
+from espnet_lite.layers.basic import Conv, constant, fixed_linear
 from espnet_lite.options import Options, option
 from espnet_lite.vocoders.discriminator import Discriminator, DiscriminatorOptions
+from espnet_lite.vocoders.excitation import Excitation, repeated, turns_of
 from espnet_lite.vocoders.interface import DISCRIMINATOR, VocoderInterface, at_samples
 from espnet_lite.vocoders.losses import SpectralLoss, phase_loss
+from espnet_lite.vocoders.overlap_add import MatrixOverlapAdd, OverlapAdd, Spectra
 from espnet_lite.vocoders.pitch_from_mel import PitchFromMel
-from espnet_lite.vocoders.stft import spectrum
 
 QUIETEST = 1e-5  # mel magnitudes below this are silence
 ADVERSARIAL_WARMUP = 0.1  # share of the discriminator's updates over which its weight rises
@@ -43,6 +42,7 @@ class SourceFilterOptions(Options):
     filters_per_frame: int | None = option(None, "in place of filter_ms", least=1)
     phase_bands: int = option(0, "bands of the pulses' learnt phase; with 0 it is the minimum phase", least=0)
     noise_harmonics: int = option(0, "terms by which the noise swells and fades within each period", least=0)
+    shared_phase: bool = option(False, "the noise goes through the phase of the pulses' filter, which is quicker")
     pitch_width: int = option(96, "channels of the network that reads pitch off the mel", least=1)
 
 
@@ -60,7 +60,6 @@ class SourceFilter(VocoderInterface, nn.Module):
         self.spec, self.options, self._gan, self._adversarial_progress = spec, options, gan, -1.0
         self.per_frame = options.filters_per_frame or max(1, round(1000 * spec.frame_seconds / options.filter_ms))
         self.step = max(1, round(spec.n_shift / self.per_frame))  # samples between filters
-        self.steps_per_fft = 2 + math.ceil(0.016 * spec.fs / self.step)  # a piece, and room for its ringing
         count = max(2, round(options.cepstrum_ms * spec.fs / 1000))
         self.into = Linear(spec.dim + 1, options.width)
         self.blocks = nn.ModuleList(_Block(options.width) for _ in range(options.layers))
@@ -73,17 +72,16 @@ class SourceFilter(VocoderInterface, nn.Module):
         self.discriminator = Discriminator(spec.fs, gan) if gan.adversarial_share else None
         self.loss = SpectralLoss(spec)
 
-        bins = self.step * self.steps_per_fft // 2 + 1
-        angles = np.outer(np.arange(count), np.arange(bins) * 2 * np.pi / (self.step * self.steps_per_fft))
-        to_cepstrum, to_smooth = _envelope_maps(spec, count, round(options.envelope_ms * spec.fs / 1000))
-        self.cosines, self.sines = _constant(np.cos(angles)), _constant(np.sin(angles))
-        self.to_cepstrum, self.to_smooth = _constant(to_cepstrum), _constant(to_smooth)
-        self.scale = _constant((1 + np.arange(count)) ** -0.5)
-        # With a learnt phase a pulse may ring before its time, so each piece has a step of room in front.
-        self.lead = self.step * self.uses_phase
-        self.window = _constant(np.hanning(2 * self.step + 1)[:-1])
-        places = np.linspace(0, 1, bins) ** 0.5 * (options.phase_bands - 1)  # finer at low frequencies
-        self.bands = _constant(np.maximum(1 - np.abs(places - np.arange(options.phase_bands)[:, None]), 0))
+        # A piece has room for its ringing. With a learnt phase, a pulse may also ring before its time.
+        self.pieces = OverlapAdd(self.step, 2 + math.ceil(0.016 * spec.fs / self.step), self.step * self.uses_phase)
+        angles = np.outer(np.arange(count), self.pieces.bins * 2 * np.pi / self.pieces.size)
+        self.kept = round(options.envelope_ms * spec.fs / 1000)
+        to_cepstrum, to_smooth = _envelope_maps(spec, count, self.kept)
+        self.cosines, self.sines = constant(np.cos(angles)), constant(np.sin(angles))
+        self.to_cepstrum, self.to_smooth = constant(to_cepstrum), constant(to_smooth)
+        self.scale = constant((1 + np.arange(count)) ** -0.5)
+        places = np.linspace(0, 1, angles.shape[1]) ** 0.5 * (options.phase_bands - 1)  # finer at low frequencies
+        self.bands = constant(np.maximum(1 - np.abs(places - np.arange(options.phase_bands)[:, None]), 0))
 
     @property
     def base_plot_keys(self) -> list[str]:
@@ -117,26 +115,31 @@ class SourceFilter(VocoderInterface, nn.Module):
 
     def inference(self, mel: Tensor, f0: Tensor, noise: Tensor | None, phase: Tensor | None = None) -> Tensor:
         """`noise` is repeated as needed; without it, fresh noise is drawn. `phase` locks the pulses, in turns."""
-        length = (mel.shape[1] - 1) * self.spec.n_shift
+        hop = self.spec.n_shift
+        length = (mel.shape[1] - 1) * hop
         # The network sees no harmonics: an acoustic model's are blurred, and those of a recording are not.
         smooth, _, envelope = self._split(mel)
         hidden = self.into(torch.cat([smooth, 4 * (f0[..., None].log() - 5)], -1)).float()
         for block in self.blocks:
             hidden = block(hidden)
         hidden = self.norm(hidden)
-        change = self.out(hidden).float().unflatten(-1, (self.per_frame, 2, -1))
+        gains, phases = self._responses(hidden, envelope, length)
         turn, swell = (None if layer is None else layer(hidden).float() for layer in (self.phase, self.swell))
         with torch.autocast(mel.device.type, enabled=False):
-            filters = self._at_steps((envelope[:, :, None, None] + self.scale * change).flatten(1, 2), length)
-            cycles = at_samples(f0 / self.spec.fs, self.spec.n_shift)
-            turns = (cycles.double().cumsum(1) if phase is None else phase) + 0.5
-            angle = 2 * torch.pi * ((turns - turns.floor()).float() - 0.5)
-            hiss = torch.randn(len(mel), length, device=mel.device) if noise is None else _repeated(noise, length)[None]
+            cycles = f0 / self.spec.fs
+            excitation = Excitation(turns_of(cycles, hop) if phase is None else phase)
+            hiss = torch.randn(len(mel), length, device=mel.device) if noise is None else repeated(noise, length)[None]
             if swell is not None:
-                hiss = hiss * self._swelling(swell, angle)
+                hiss = hiss * excitation.swell(swell, self.options.noise_harmonics, hop)
             if turn is not None:
-                turn = self._at_steps(self._within_frames(turn)[:, :, None], length)[:, :, 0] @ self.bands
-            return self._filter(_pulses(angle, cycles, self.uses_phase), 0.22 * hiss, filters, turn)
+                phases[0] = phases[0] + self._at_steps(self._within_frames(turn), length) @ self.bands
+            sources = excitation.pulses(at_samples(cycles, hop), self.uses_phase), 0.22 * hiss
+            spectra = [self.pieces.spectra(source, gains[0].shape[1]) for source in sources]
+            spectra = [
+                (real * gain, imaginary * gain) for (real, imaginary), gain in zip(spectra, map(torch.exp, gains))
+            ]
+            whole = _delayed(_sum(*spectra), *phases) if len(phases) == 1 else _sum(*map(_delayed, spectra, phases))
+            return self.pieces.samples(*whole, length)
 
     def take_weights(self, other: "SourceFilter") -> None:
         """From one of the same sizes, at any sample rate: its filters are carried over, frequency by frequency."""
@@ -154,7 +157,7 @@ class SourceFilter(VocoderInterface, nn.Module):
         return self.pitch(*self._split(mel)[:2])
 
     def for_export(self) -> "SourceFilter":
-        return _MatrixFourier(self)
+        return _Folded(self)
 
     def _split(self, mel: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The mel's envelope and its ripple, both of about unit size; and the envelope as cepstra."""
@@ -163,14 +166,26 @@ class SourceFilter(VocoderInterface, nn.Module):
             smooth = natural @ self.to_smooth
             return (smooth + 5.75) / 2.3, natural - smooth, natural @ self.to_cepstrum
 
+    def _responses(self, hidden: Tensor, envelope: Tensor, length: int) -> list[list[Tensor]]:
+        """The log gains and the minimum phases (B, pieces, bins), of the pulses and of the noise."""
+        change = self.out(hidden).float().unflatten(-1, (self.per_frame, 2, -1))
+        with torch.autocast(hidden.device.type, enabled=False):
+            filters = (envelope[:, :, None, None] + self.scale * change).flatten(1, 2).unbind(2)
+            cepstra = [self._at_steps(one, length) for one in filters]
+            return [[one @ basis for one in cepstra[:count]] for basis, count in self._bases()]
+
+    def _bases(self) -> list[tuple[Tensor, int]]:
+        """Of gain and of phase, each with the number of sources that have their own."""
+        return [(self.cosines, 2), (self.sines, 1 if self.options.shared_phase else 2)]
+
     def _at_steps(self, filters: Tensor, length: int) -> Tensor:
         """From per_frame filters a frame to one every `step` samples, which need not divide the hop."""
-        count = (length + self.step - 1) // self.step + 1
         if self.step * self.per_frame == self.spec.n_shift:
-            return filters[:, :count]
+            return filters
+        count = (length + self.step - 1) // self.step + 1
         places = torch.arange(count, device=filters.device) * (self.step * self.per_frame / self.spec.n_shift)
         low = places.long().clamp_max(filters.shape[1] - 2)
-        return torch.lerp(filters[:, low], filters[:, low + 1], (places - low)[:, None, None])
+        return torch.lerp(filters[:, low], filters[:, low + 1], (places - low)[:, None])
 
     def _within_frames(self, values: Tensor) -> Tensor:
         """(B, L, D) to (B, L x per_frame, D), in straight lines."""
@@ -178,54 +193,31 @@ class SourceFilter(VocoderInterface, nn.Module):
         rise = torch.cat([values[:, 1:], values[:, -1:]], 1) - values
         return (values[:, :, None] + rise[:, :, None] * ramp).flatten(1, 2)
 
-    def _swelling(self, weights: Tensor, angle: Tensor) -> Tensor:
-        """The noise's gain (B, N), from the weights (B, L, terms) of a Fourier series in the pulses' `angle`."""
-        multiples = angle[:, None] * torch.arange(1, 1 + weights.shape[2] // 2, device=angle.device)[:, None]
-        shapes = torch.cat([multiples.cos(), multiples.sin()], 1)
-        return (shapes * at_samples(weights.mT.flatten(0, 1), self.spec.n_shift).view_as(shapes)).sum(1).exp()
 
-    def _filter(self, pulses: Tensor, hiss: Tensor, filters: Tensor, turn: Tensor | None) -> Tensor:
-        """Overlap-add of two sources (B, N), each piece through its filter (B, pieces, 2, cepstra)."""
-        step, spans, length = self.step, self.steps_per_fft, pulses.shape[-1]
-        spectra = []
-        for source, cepstra, more in zip((pulses, hiss), filters.unbind(2), (turn, None)):
-            rows = F.pad(source, (step, filters.shape[1] * step - length)).unflatten(-1, (-1, step))
-            c, d = self._to_spectra(torch.cat([rows[:, :-1], rows[:, 1:]], -1))
-            gain, phase = (cepstra @ self.cosines).exp(), cepstra @ self.sines
-            # In real arithmetic, which a CPU does several times faster than complex.
-            phase = phase if more is None else phase + more
-            a, b = gain * phase.cos(), gain * phase.sin()
-            spectra.append((a * c + b * d, a * d - b * c))
-        parts = self._from_spectra(*(first + second for first, second in zip(*spectra))).split(step, -1)
-        joined = functools.reduce(torch.add, (F.pad(part, (0, 0, n, spans - 1 - n)) for n, part in enumerate(parts)))
-        return joined.flatten(1)[:, step + self.lead : step + self.lead + length]
-
-    def _to_spectra(self, pieces: Tensor) -> tuple[Tensor, Tensor]:
-        room = self.step * (self.steps_per_fft - 2)
-        return spectrum(F.pad(pieces * self.window, (self.lead, room - self.lead)))
-
-    def _from_spectra(self, real: Tensor, imaginary: Tensor) -> Tensor:
-        return torch.fft.irfft(torch.complex(real, imaginary), self.step * self.steps_per_fft)
-
-
-class _MatrixFourier(SourceFilter):
-    """Its Fourier transforms are matrix products, which ONNX Runtime does far faster than its own DFT."""
+class _Folded(SourceFilter):
+    """For export. Its last layer gives spectra, since cepstra differ too much in size to be quantised."""
 
     def __init__(self, trained: SourceFilter) -> None:
         super().__init__(trained.spec, argparse.Namespace(**trained.options.as_dict()))
         self.load_state_dict(trained.state_dict(), strict=False)
-        size, bins = self.step * self.steps_per_fft, self.cosines.shape[1]
-        forward = np.fft.rfft(np.pad(np.diag(self.window.numpy()), ((0, 0), (self.lead, 0))), size)
-        backward = np.fft.irfft(np.concatenate([np.eye(bins), 1j * np.eye(bins)]), size)
-        self.real, self.imaginary, self.backward = (
-            nn.Buffer(torch.tensor(matrix, dtype=torch.float32)) for matrix in (forward.real, forward.imag, backward)
-        )
+        self.pieces = MatrixOverlapAdd(self.step, self.pieces.spans, self.pieces.lead)
+        self.cosines, self.sines, self.bands = (x[:, self.pieces.bins] for x in (self.cosines, self.sines, self.bands))
+        rows = torch.cat([self.out.weight.T, self.out.bias[None]]).detach().unflatten(1, (self.per_frame, 2, -1))
+        self.spectra: Any = nn.ModuleList()
+        for basis, count in self._bases():
+            folded = ((self.scale * one @ basis).flatten(1).numpy() for one in rows.unbind(2)[:count])
+            self.spectra.append(nn.ModuleList(fixed_linear(matrix[:-1], matrix[-1]) for matrix in folded))
 
-    def _to_spectra(self, pieces: Tensor) -> tuple[Tensor, Tensor]:
-        return pieces @ self.real, pieces @ self.imaginary
+    def quantisable(self) -> list[nn.Module]:
+        return [self.blocks, self.spectra, self.pieces.real, self.pieces.imaginary]  # both sources are white
 
-    def _from_spectra(self, real: Tensor, imaginary: Tensor) -> Tensor:
-        return torch.cat([real, imaginary], -1) @ self.backward
+    def _responses(self, hidden: Tensor, envelope: Tensor, length: int) -> list[list[Tensor]]:
+        found = []
+        for layers, (basis, _) in zip(self.spectra, self._bases()):
+            common = (envelope[..., : self.kept] @ basis[: self.kept])[:, :, None]
+            filters = (layer(hidden).unflatten(-1, (self.per_frame, -1)) + common for layer in layers)
+            found.append([self._at_steps(one.flatten(1, 2), length) for one in filters])
+        return found
 
 
 class _Block(nn.Module):
@@ -237,14 +229,13 @@ class _Block(nn.Module):
         return x + self.down(self.up(self.norm(x)).relu())
 
 
-def _pulses(angle: Tensor, cycles: Tensor, fading: bool) -> Tensor:
-    """Equal harmonics up to half the rate, with the same power at any pitch. The highest may be `fading` in."""
-    half, room = torch.where(angle.abs() < 2e-6, 1e-6, angle / 2), (0.49 / cycles).clamp_min(1)
-    harmonics = room.floor()
-    train = ((2 * harmonics + 1) * half).sin() / (2 * half.sin()) - 0.5
-    if fading:
-        return (train - (harmonics + 1 - room) * (harmonics * angle).cos()) * (2 / (room - 0.5)).sqrt()
-    return train * (2 / harmonics).sqrt()
+def _sum(first: Spectra, second: Spectra) -> Spectra:
+    return first[0] + second[0], first[1] + second[1]
+
+
+def _delayed(spectra: Spectra, phase: Tensor) -> Spectra:
+    (real, imaginary), cosine, sine = spectra, phase.cos(), phase.sin()
+    return cosine * real + sine * imaginary, cosine * imaginary - sine * real
 
 
 def _silent(inputs: int, outputs: int) -> Linear:
@@ -252,14 +243,6 @@ def _silent(inputs: int, outputs: int) -> Linear:
     nn.init.zeros_(layer.weight)
     nn.init.zeros_(layer.bias)
     return layer
-
-
-def _repeated(noise: Tensor, length: int) -> Tensor:
-    return noise.repeat(length // noise.shape[0] + 1)[:length]
-
-
-def _constant(values: np.ndarray) -> Tensor:
-    return nn.Buffer(torch.tensor(values, dtype=torch.float32), persistent=False)
 
 
 def _envelope_maps(spec: FeatureSpec, count: int, kept: int) -> tuple[np.ndarray, np.ndarray]:

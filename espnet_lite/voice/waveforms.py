@@ -14,19 +14,20 @@ from espnet_lite.errors import UserError
 from espnet_lite.files import PathLike, atomic_folder, file_name
 from espnet_lite.models.structures import Generation
 from espnet_lite.voice.endings import ends_loud
+from espnet_lite.voice.engine import Engine
 from espnet_lite.voice.synthesiser import Synthesiser
 from espnet_lite.voice.voice import Voice
 
 
-def write_waveforms(synthesiser: Synthesiser, manifest: PathLike, folder: Path) -> None:
-    """The decoded features are used wherever the voice would make the same: for one statement, as a rule."""
-    voice, device, source = Voice(synthesiser), synthesiser.mean.device, Manifest.read(manifest)
+def write_waveforms(synthesiser: Synthesiser, export: Engine | None, manifest: PathLike, folder: Path) -> None:
+    """Without an export, the decoded features are used wherever the voice would make the same: for one statement."""
+    voice, device, source = Voice(export or synthesiser), synthesiser.mean.device, Manifest.read(manifest)
     tables = [read_scp(path) for path in (folder / "feats.scp", folder / "pitch.scp") if path.is_file()]
     incomplete = read_table(folder / "incomplete.txt")
     with atomic_folder(folder / "wav") as out:
         for u in source.utterances:
             ids, speaker = np.append(u.token_ids, source.idim - 1), u.speaker if u.speaker in voice.speakers else None
-            differs = _differs(voice, u, ids, speaker, "spemb" in u.inputs or u.key in incomplete)
+            differs = _differs(voice, u, ids, speaker, bool(export) or "spemb" in u.inputs or u.key in incomplete)
             if not differs:
                 feats, *pitch = (torch.tensor(load_array(table[u.key]), device=device) for table in tables)
                 made = Generation(feats, pitch=pitch[0][:, 0] if pitch else None)

@@ -15,7 +15,6 @@ from support import ROOT, bare_recipe, command, edit_config, example, run_recipe
 from espnet_lite import Recipe, UserError, Voice, checkpoint
 from espnet_lite.config import preset_names
 from espnet_lite.data.tables import read_table
-from espnet_lite.voice.synthesiser import Synthesiser
 
 EXP, QUICK = "exp/slt_phn_train_fastspeech", {"asr_model": "none", "precision": "float32"}
 
@@ -42,13 +41,10 @@ def test_what_is_scored_is_what_the_voice_says(copy):
     texts[key] = content["utts"][key]["output"][0]["text"] = "Sea moon. Fish lamp."  # the voice says these one by one
     manifest.write_text(json.dumps(content))
     edit_config(copy / "conf/decode.yaml", fastspeech_alpha=1.2, seed=5)
-    voice = Voice.load(folder := Recipe(copy).run(4, **QUICK))
-    in_torch = Voice(Synthesiser.load(folder))
+    voice = Voice.load(Recipe(copy).run(4, **QUICK))
     for key, text in texts.items():
         scored = soundfile.read(next(copy.glob(f"{EXP}/outputs_*/eval/wav/{key}.wav")))[0]
-        np.testing.assert_allclose(scored, in_torch.say(text).samples, atol=2e-3)
-        # The folder's export rounds the pitch otherwise, by which its pulses drift a small part of a sample.
-        assert (scored - voice.say(text).samples).std() < 0.03 * scored.std()
+        np.testing.assert_allclose(scored, voice.say(text).samples, atol=1e-4)
 
 
 def test_a_rerun_skips_all_and_a_changed_model_or_an_unheeded_option_stops(toy, copy):

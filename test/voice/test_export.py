@@ -10,13 +10,14 @@ from support import ROOT, command
 
 from espnet_lite import UserError, Voice, checkpoint
 from espnet_lite.audio.spec import FeatureSpec
-from espnet_lite.export.onnx import export_voice
+from espnet_lite.export.onnx import exported
 from espnet_lite.models import FeedForwardTransformer
 from espnet_lite.models.description import Description
 from espnet_lite.text import pinyin
 from espnet_lite.text.spec import GAPS, TextSpec, token_list
 from espnet_lite.vocoders import storage
 from espnet_lite.vocoders.interface import at_samples
+from espnet_lite.vocoders.overlap_add import MatrixOverlapAdd, OverlapAdd
 from espnet_lite.vocoders.source_filter import SourceFilter
 from espnet_lite.voice.synthesiser import Synthesiser
 
@@ -35,13 +36,15 @@ def assert_same(first, second, text, **options):
 
 def test_an_exported_voice_speaks_the_same_without_torch(toy, tmp_path, by_tracing):
     path = tmp_path / "voice.onnx"
-    assert command("export", toy.exp / "voice", "-o", path, "--model-module", "fastspeech") == 0
+    assert (
+        command("export", toy.exp / "voice", "-o", path, "--model-module", "fastspeech", "--precision", "float32") == 0
+    )
     assert list(tmp_path.iterdir()) == [path] and str(ROOT).encode() not in path.read_bytes()
-    ours, exported = Voice(Synthesiser.load(toy.exp / "voice")), Voice.load(path)
+    ours, theirs = Voice(Synthesiser.load(toy.exp / "voice")), Voice.load(path)
     for text in ("A", "Sea foam, moon.", "palm leaf " * 20):
-        assert_same(ours, exported, text)
-        assert_same(ours, exported, text, speed=1.3, pitch=-2, energy=0.7, seed=4, liveliness=0.5)
-    assert_same(ours, exported, 'Sea <break/> <prosody rate="slow">foam</prosody> moon', ssml=True)
+        assert_same(ours, theirs, text)
+        assert_same(ours, theirs, text, speed=1.3, pitch=-2, energy=0.7, seed=4, liveliness=0.5)
+    assert_same(ours, theirs, 'Sea <break/> <prosody rate="slow">foam</prosody> moon', ssml=True)
     script = "import sys; from espnet_lite.bin.cli import main; sys.exit(main(sys.argv[1:]) or 'torch' in sys.modules)"
     flags = ["-o", tmp_path / "a.wav", "--liveliness", "0.5"]
     for voice in (path, toy.exp / "voice"):
@@ -51,9 +54,31 @@ def test_an_exported_voice_speaks_the_same_without_torch(toy, tmp_path, by_traci
         Voice.load(path)
 
 
-def assert_alike(first, second, text, **options):
-    a, b = (voice.say(text, **options).samples for voice in (first, second))
-    assert (a - b).std() < 0.01 * a.std()
+def assert_alike(first, second, text, share=0.01, **options):
+    a, b = (voice.say(text, **options) for voice in (first, second))
+    assert a.words == b.words and (a.samples - b.samples).std() < share * a.samples.std()
+
+
+def test_the_default_export_multiplies_in_8_bits_unless_that_changes_the_sound(toy, tmp_path, monkeypatch):
+    assert command("export", toy.exp / "voice", "-o", tmp_path / "a.onnx") == 0
+    assert (content := (tmp_path / "a.onnx").read_bytes()) == (toy.exp / "voice/voice.onnx").read_bytes()
+    assert b"MatMulInteger" in content
+    synthesiser = Synthesiser.load(toy.exp / "voice")
+    assert_alike(Voice(synthesiser), Voice.load(tmp_path / "a.onnx"), "Sea foam, moon. Palm leaf.", 0.1)
+    monkeypatch.setattr("espnet_lite.export.quantise.LEVELS", 1)
+    assert b"MatMulInteger" not in exported(synthesiser)
+
+
+@pytest.mark.parametrize("step, spans, lead", [(64, 8, 64), (75, 7, 0), (5, 6, 5)])
+def test_matrices_filter_as_the_fft_does(step, spans, lead):
+    torch.manual_seed(0)
+    source, gains = torch.randn(2, 9 * step + 3), torch.randn(2, 2, 11, step * spans // 2 + 1)
+    made = []
+    for pieces in (OverlapAdd(step, spans, lead), MatrixOverlapAdd(step, spans, lead)):
+        spectra = pieces.spectra(source, 11)
+        torch.testing.assert_close(pieces.samples(*spectra, source.shape[1]), source, atol=1e-4, rtol=0)
+        made.append(pieces.samples(*(torch.stack(spectra) * gains[..., pieces.bins]), source.shape[1]))
+    torch.testing.assert_close(*made, atol=1e-4, rtol=0)
 
 
 def test_a_folder_uses_its_export_only_where_that_gives_the_same(toy, tmp_path, caplog):
@@ -84,7 +109,7 @@ class CountingVocoder(SourceFilter):
 def test_a_class_that_tracing_would_get_wrong_is_exported_the_slow_way(toy, tmp_path):
     synthesiser = Synthesiser.load(toy.exp / "voice")
     synthesiser.vocoder.__class__ = CountingVocoder
-    export_voice(synthesiser, tmp_path / "a.onnx")
+    (tmp_path / "a.onnx").write_bytes(exported(synthesiser, quantise=False))
     assert_alike(Voice(synthesiser), Voice.load(tmp_path / "a.onnx"), "Sea foam, moon. Palm.")
 
 
@@ -108,9 +133,9 @@ def test_attention_buckets_tones_speakers_and_other_rates_export_too(tmp_path, u
     synthesiser = Synthesiser(
         model, Description(text.idim, 80, options).with_specs(text, spec), {"max_length": 300}, vocoder
     )
-    export_voice(synthesiser, tmp_path / "a.onnx")
-    ours, exported = Voice(synthesiser), Voice.load(tmp_path / "a.onnx")
+    (tmp_path / "a.onnx").write_bytes(exported(synthesiser, quantise=False))
+    ours, theirs = Voice(synthesiser), Voice.load(tmp_path / "a.onnx")
     for speaker, words in (("a", "你好。"), ("b", "今天天气很好。")):
-        assert_same(ours, exported, words, speaker=speaker)
-    cut, also_cut = (voice.say("很长" * 40) for voice in (ours, exported))
+        assert_same(ours, theirs, words, speaker=speaker)
+    cut, also_cut = (voice.say("很长" * 40) for voice in (ours, theirs))
     assert cut.problems == also_cut.problems != [] and len(cut.samples) == len(also_cut.samples)

@@ -1,0 +1,78 @@
+"""From sound to the spectra of its overlapping pieces, and back."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from espnet_lite.layers.basic import constant, fixed_linear
+from espnet_lite.vocoders.stft import spectrum
+
+Spectra = tuple[
+    Tensor, Tensor
+]  # real and imaginary parts, on which a CPU is several times quicker than on complex numbers
+
+
+class OverlapAdd(nn.Module):
+    """A piece is two steps long. Its transform has `spans` steps, of which `lead` samples lie before it."""
+
+    def __init__(self, step: int, spans: int, lead: int) -> None:
+        super().__init__()
+        self.step, self.spans, self.lead, self.size = step, spans, lead, step * spans
+        self.bins = np.arange(self.size // 2 + 1)  # in the order of the spectra
+        self.window = constant(np.hanning(2 * step + 1)[:-1])
+
+    def spectra(self, source: Tensor, count: int) -> Spectra:
+        """(B, count, bins), of (B, N)."""
+        rows = F.pad(source, (self.step, count * self.step - source.shape[1])).unflatten(-1, (-1, self.step))
+        return self._transform(torch.cat([rows[:, :-1], rows[:, 1:]], -1))
+
+    def samples(self, real: Tensor, imaginary: Tensor, length: int) -> Tensor:
+        parts = (
+            F.pad(part, (n * self.step, (self.spans - 1 - n) * self.step))
+            for n, part in enumerate(self._spans(real, imaginary))
+        )
+        return functools.reduce(torch.add, parts)[:, self.step + self.lead : self.step + self.lead + length]
+
+    def _transform(self, pieces: Tensor) -> Spectra:
+        return spectrum(F.pad(pieces * self.window, (self.lead, self.size - 2 * self.step - self.lead)))
+
+    def _spans(self, real: Tensor, imaginary: Tensor) -> Sequence[Tensor]:
+        """The first step of all pieces (B, count x step), their second, and so on."""
+        whole = torch.fft.irfft(torch.complex(real, imaginary), self.size)
+        return [part.flatten(1) for part in whole.split(self.step, -1)]
+
+
+class MatrixOverlapAdd(OverlapAdd):
+    """The same by matrix products, which ONNX Runtime does far faster than its own DFT.
+
+    The inverse has two stages, as in an FFT. From one step to the next, the bins g and -g modulo `spans` all turn by
+    the same angle. So one step of such a group, and its quadrature, give all of its steps.
+    """
+
+    def __init__(self, step: int, spans: int, lead: int) -> None:
+        super().__init__(step, spans, lead)
+        folded = np.minimum(self.bins % spans, -self.bins % spans)
+        waves = np.fft.irfft(np.stack([np.eye(len(folded)), 1j * np.eye(len(folded))]), self.size)
+        self.bins, self._counts = np.argsort(folded, kind="stable"), np.bincount(folded).tolist()
+        forward = np.fft.rfft(np.pad(np.diag(self.window.numpy()), ((0, 0), (lead, 0))), self.size)[:, self.bins]
+        self.real, self.imaginary = fixed_linear(forward.real), fixed_linear(forward.imag)
+        self.groups, turns = nn.ModuleList(), list[np.ndarray]()
+        for group in range(len(self._counts)):
+            angles, rows = 2 * np.pi * group * np.arange(spans) / spans, waves[:, folded == group]
+            own = np.stack([np.cos(angles), np.sin(angles)][: 1 + bool(2 * group % spans)])
+            matrices = np.einsum("rsj,sp->prj", rows.reshape(-1, spans, step), np.linalg.pinv(own))
+            self.groups.append(nn.ModuleList(map(fixed_linear, matrices)))
+            turns += list(own)
+        self.turns = constant(np.array(turns).T)
+
+    def _transform(self, pieces: Tensor) -> Spectra:
+        return self.real(pieces), self.imaginary(pieces)
+
+    def _spans(self, real: Tensor, imaginary: Tensor) -> Sequence[Tensor]:
+        inputs = (torch.cat(pair, -1) for pair in zip(real.split(self._counts, -1), imaginary.split(self._counts, -1)))
+        steps = [layer(x).flatten(1) for x, layers in zip(inputs, self.groups) for layer in layers.children()]
+        return [part.squeeze(1) for part in (self.turns @ torch.stack(steps, 1)).split([1] * self.spans, 1)]

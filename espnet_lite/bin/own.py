@@ -31,8 +31,8 @@ def _add_corpus_options(parser: Parser) -> None:
     PrepareOptions.add_arguments(parser)
 
 
-def _check(args: argparse.Namespace, voice: Path | None = None) -> tuple[FeatureSpec, TextSpec, float]:
-    """The settings, which a `voice` to start from gives, and the minutes of speech."""
+def _check(args: argparse.Namespace, voice: Path | None = None) -> tuple[FeatureSpec, TextSpec]:
+    """The settings, which a `voice` to start from gives."""
     source, options = SourceOptions.of(args), PrepareOptions.of(args)
     if voice:
         from espnet_lite.training.adaptation import BaseVoice  # it brings torch
@@ -50,7 +50,8 @@ def _check(args: argparse.Namespace, voice: Path | None = None) -> tuple[Feature
     text = text.with_lexicon(read_lexicon(args.lexicon)) if args.lexicon else text
     print(f"language: {text.language}, read as {text.trans_type} (--lang, --trans-type)")
     print(f"sample rate: {spec.fs} Hz (--fs)", flush=True)
-    return spec, text, checking.check(corpus, options, spec, text, show).minutes
+    checking.check(corpus, options, spec, text, show)
+    return spec, text
 
 
 def check(parser: Parser) -> Action:
@@ -85,10 +86,7 @@ def _new(args: argparse.Namespace) -> None:
     require_free(args.folder, writing.TAKEN)
     voice, minutes = None if args.init_from in (None, "none", "auto") else Path(args.init_from), args.minutes
     RecipeOptions(minutes=minutes)
-    spec, text, speech = _check(args, voice)
-    shipped_fits = (text.language, text.trans_type) == ("en", "phn") and spec.fs >= 16000
-    pretrained = bool(voice) or (shipped_fits and args.init_from != "none")
-    configs = writing.choose_configs(speech, minutes, bool(voice), pretrained)
+    spec, text = _check(args, voice)
     values: dict[str, object] = {"lang": text.language, "trans_type": text.trans_type}
     values |= {name: getattr(spec, name) or "" for name in FeatureSpec.flag_names()}
     for kind in (SourceOptions, PrepareOptions):
@@ -98,7 +96,6 @@ def _new(args: argparse.Namespace) -> None:
     values |= {name: _absolute(Path(path)) for name, path in paths.items() if path}
     values |= {"init_from": "none"} if args.init_from == "none" else {}
     values |= {"allow_pipes": True} if args.allow_pipes else {}
-    writing.write_recipe(args.folder, values | {"train_config": f"conf/{next(iter(configs))}.yaml"}, configs)
-    updates = " and ".join(f"{own.get('max-updates')} of {name}" for name, own in configs.items())
-    print(f"training: {f'about {minutes:g} minutes' if minutes else f'updates: {updates}'} (--minutes)")
+    writing.write_recipe(args.folder, values, minutes)
+    print(f"training: {f'about {minutes:g} minutes' if minutes else 'as long as suits this much speech'} (--minutes)")
     print(f"Now run: {shlex.quote(str(args.folder.absolute() / 'run.sh'))}")

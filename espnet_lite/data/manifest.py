@@ -104,6 +104,10 @@ class Manifest:
             path, {"utts": self.entries(), "format": FORMAT, **self.specs(), "durations_digest": self.durations_digest}
         )
 
+    @property
+    def hours(self) -> float:
+        return float(self.index.columns[FEATS].sum()) * (self.features or FeatureSpec()).frame_seconds / 3600
+
     def digest(self) -> str:
         """Changes with the data, but not with where it is stored."""
         if self.cache:

@@ -6,6 +6,7 @@ opt: muon
 lr: 2e-3
 anchor-epochs: 5
 warmup-updates: 30
-max-updates: 500
+hour-updates: 2400
+gpu-merge: 4
 eval-interval-iters: 250
 save-interval-iters: 200

@@ -37,6 +37,8 @@ opt: muon
 lr: 2e-3
 anchor-epochs: 5
 warmup-updates: 30
-max-updates: 1800
+hour-updates: 2000
+scratch-factor: 1.3
+gpu-merge: 4
 eval-interval-iters: 600
 save-interval-iters: 300

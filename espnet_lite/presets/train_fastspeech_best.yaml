@@ -2,6 +2,6 @@
 base: train_fastspeech
 vocoder-config: vocoder_best.yaml
 
-max-updates: 5400
+hour-updates: 6000
 eval-interval-iters: 1000
 save-interval-iters: 500

@@ -4,4 +4,5 @@ vocoder-config: vocoder_fastest.yaml
 
 adversarial-share: 0
 warmup-updates: 10
-max-updates: 250
+hour-updates: 120
+scratch-factor: 4

@@ -15,6 +15,6 @@ discriminator-width: 192
 lr: 1.5e-3
 warmup-updates: 200
 batch-frames-out: 6000
-max-updates: 30000
+hour-updates: 15000
 eval-interval-iters: 3000
 save-interval-iters: 3000

@@ -19,7 +19,9 @@ eps: 1e-8
 weight-decay: 0.01
 lr-schedule: linear
 warmup-updates: 50
-max-updates: 1800
+hour-updates: 2000
+scratch-factor: 1.3
+gpu-merge: 4
 batch-size: 8
 segment-frames: 48
 patience: 0

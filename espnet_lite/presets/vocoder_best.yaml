@@ -1,6 +1,6 @@
 # The default vocoder, trained for three times as long.
 base: vocoder
 
-max-updates: 5400
+hour-updates: 6000
 eval-interval-iters: 1000
 save-interval-iters: 500

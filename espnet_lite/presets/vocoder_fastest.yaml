@@ -4,4 +4,5 @@ adversarial-share: 0
 
 lr: 1e-3
 warmup-updates: 10
-max-updates: 250
+hour-updates: 120
+scratch-factor: 4

@@ -8,6 +8,6 @@ discriminator-width: 128
 lr: 1.5e-3
 warmup-updates: 200
 batch-size: 16
-max-updates: 50000
+hour-updates: 25000
 eval-interval-iters: 5000
 save-interval-iters: 5000

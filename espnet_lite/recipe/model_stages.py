@@ -14,6 +14,7 @@ from espnet_lite.recipe import jobs, records
 from espnet_lite.recipe.launch import launch, with_progress
 from espnet_lite.recipe.layout import Layout
 from espnet_lite.recipe.plan import LOCAL, Plan
+from espnet_lite.recipe.sizing import large_config
 from espnet_lite.recipe.steps import UNFINISHED, Step
 
 if TYPE_CHECKING:
@@ -37,10 +38,20 @@ def train_steps(plan: Plan, layout: Layout) -> Iterator[Step]:
     common: dict[str, Any] = {"ngpu": o.ngpu, "precision": o.precision, "verbose": 1}
     common |= {} if plan.side_by_side and plan.commands["cuda_cmd"] == LOCAL else {"cpu_share": 1}
 
-    def train(name: str, folder: Path, words: list[Any], path: str, flags: dict[str, Any]) -> jobs.Task:
-        flags = common | flags | {"config": path, "tensorboard_dir": folder / "tensorboard"}
-        if length := minutes or config_values(path).get("minutes"):
-            flags["minutes"] = float(length) / (2 if vocoder and not plan.side_by_side else 1)
+    manifests = [f"{layout.manifests}{name}/data.json" for name in ("train", "dev")]
+    parts = {exp: o.train_config} | ({vocoder: o.vocoder_config} if vocoder else {})
+    lengths = {folder: float(minutes or config_values(path).get("minutes") or 0) for folder, path in parts.items()}
+    large = {
+        folder: large_config(path, folder / ".record", lengths[folder], manifests[0], o)
+        for folder, path in parts.items()
+    }
+
+    def train(name: str, folder: Path, words: list[Any], flags: dict[str, Any]) -> jobs.Task:
+        if large[folder]:
+            print(f"note: The {name} has the sizes of {large[folder]}, for this much speech and time.", flush=True)
+        flags = common | flags | {"config": large[folder] or parts[folder], "tensorboard_dir": folder / "tensorboard"}
+        if lengths[folder]:
+            flags["minutes"] = lengths[folder] / (2 if vocoder and not plan.side_by_side else 1)
         flags |= {"max_updates": "none", "epochs": "none", "patience": 0} if minutes else {}
         job = launch(plan, "cuda_cmd", folder / "train.log", [*words, *o.start, *_flags(flags)])
         return with_progress(job, name, folder / "results")
@@ -48,9 +59,8 @@ def train_steps(plan: Plan, layout: Layout) -> Iterator[Step]:
     def train_vocoder() -> jobs.Task:
         assert vocoder
         words = ["espnet_lite", "train-vocoder", raw / "train", raw / "dev", vocoder / "results"]
-        return train("vocoder", vocoder, words, o.vocoder_config, {"if_changed": "restart"})
+        return train("vocoder", vocoder, words, {"if_changed": "restart"})
 
-    manifests = [f"{layout.manifests}{name}/data.json" for name in ("train", "dev")]
     settings = {name: plan.values[name] for name in ("seed", "resume", "n_average", "minibatches")}
 
     def train_model() -> jobs.Task:
@@ -61,15 +71,17 @@ def train_steps(plan: Plan, layout: Layout) -> Iterator[Step]:
         flags |= {"html_vocoder": vocoder and vocoder / "results", "html_vocoder_module": plan.vocoder_module}
         if o.teacher and o.teacher_mode == "distil" and plan.has_prosody:
             flags |= {"use_pitch": False, "use_energy": False}  # the teacher's speech comes without them
-        return train("acoustic model", exp, ["espnet_lite.bin.tts_train"], o.train_config, flags)
+        return train("acoustic model", exp, ["espnet_lite.bin.tts_train"], flags)
 
     if vocoder:
         made, own = [vocoder / "results/vocoder.json"], {"config": config_values(o.vocoder_config), "minutes": minutes}
+        own |= {"large": True} if large[vocoder] else {}
         yield Step(f"the vocoder in {vocoder}", vocoder / ".record", train_vocoder, [raw, o.init_from], made, own)
     own, inputs = (
         settings | {"config": config, "minutes": minutes, "from_nothing": o.from_nothing},
         [*manifests, o.init_from],
     )
+    own |= {"large": True} if large[exp] else {}
     yield Step(f"the acoustic model in {exp}", exp / ".record", train_model, inputs, [layout.checkpoint], own)
 
 

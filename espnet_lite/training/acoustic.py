@@ -25,6 +25,7 @@ from espnet_lite.models.description import Description
 from espnet_lite.models.registry import DEFAULT, MODELS
 from espnet_lite.options import Options, option, own_defaults
 from espnet_lite.training.adaptation import AUTO, BaseVoice, tell_start
+from espnet_lite.training.length import Workload
 from espnet_lite.training.manifest_batches import ManifestBatches
 from espnet_lite.training.options import OptimiserOptions, RunOptions
 from espnet_lite.training.resume import State
@@ -157,6 +158,7 @@ def train_acoustic(args: argparse.Namespace, watcher: Watcher | None = None) -> 
         settings,
         defaults | {"starting voice": None, "anchor_epochs": 0.0},
         {"training data", *DATA_OPTIONS} if _same_speech(_earlier_run(outdir), description) else (),
+        Workload(train.hours, bool(base), forgets=True),
         width or 1,
         acoustic.anchor_epochs if base else 0,
         on_start=lambda: description.write(outdir / "model.json"),

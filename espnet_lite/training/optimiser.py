@@ -33,17 +33,15 @@ def rate_factor(o: OptimiserOptions, update: int, total: int, width: int, restar
 
 
 class Anchor:
-    """Weight decay towards the weights that a model has now (Li et al., 2018). With no `updates` it does nothing."""
+    """Weight decay towards the values that `weights` have now (Li et al., 2018)."""
 
-    def __init__(self, weights: list[Tensor], updates: float) -> None:
-        """In that many updates at the full rate, a change fades to 1/e."""
-        self._live, self._updates = weights, updates
-        self._start = [weight.detach().clone() for weight in weights] if updates else []
+    def __init__(self, weights: list[Tensor]) -> None:
+        self._live, self._start = weights, [weight.detach().clone() for weight in weights]
 
     @torch.no_grad()
-    def pull(self, factor: float) -> None:
+    def pull(self, share: float) -> None:
         if self._start:
-            torch._foreach_lerp_(self._live, self._start, min(factor / self._updates, 1))
+            torch._foreach_lerp_(self._live, self._start, min(share, 1))
 
 
 class MovingAverage:

@@ -36,6 +36,11 @@ class RunOptions(Options):
     epochs: int | None = option(None, "last epoch; none is 30, or no limit with another", least=1, flags=("-e",))
     max_updates: int | None = option(None, "last update, however large the corpus", least=1)
     minutes: float | None = option(None, "as many updates as take about this long here", least=0.01, below=1e6)
+    hour_updates: int | None = option(
+        None, "if no length is given: updates for an hour of speech; other corpora get fewer or more", least=1
+    )
+    scratch_factor: float = option(1.0, "times those, without a voice to start from", least=0.01)
+    gpu_merge: int = option(1, "with minutes or hour_updates, a GPU takes up to this many batches as one", least=1)
     eval_interval_epochs: int = option(1, "validate and plot this often", least=1)
     eval_interval_iters: int | None = option(None, "or after this many updates", least=1)
     save_interval_epochs: int = option(1, "write a snapshot this often", least=1)
@@ -65,4 +70,4 @@ class RunOptions(Options):
 
     @property
     def last_epoch(self) -> int | None:
-        return self.epochs or (None if self.max_updates or self.minutes else DEFAULT_EPOCHS)
+        return self.epochs or (None if self.max_updates or self.minutes or self.hour_updates else DEFAULT_EPOCHS)

@@ -40,6 +40,7 @@ class State:
     minutes: float = 0.0  # that those were chosen to fill, if any
     restart: int = 0  # the update at which a finished run was last taken up
     precision: str = ""
+    merged: int = 1  # planned batches that are loaded as one
 
 
 @dataclass(frozen=True)

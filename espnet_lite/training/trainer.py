@@ -23,6 +23,7 @@ from espnet_lite.errors import require, suggestion
 from espnet_lite.progress import Progress
 from espnet_lite.reporter import Summary
 from espnet_lite.training import snapshots, trials
+from espnet_lite.training.length import Workload
 from espnet_lite.training.loading import Batches, Loaded, load
 from espnet_lite.training.log import Entry, TrainingLog
 from espnet_lite.training.muon import hidden_matrices
@@ -47,6 +48,7 @@ class Task:
     settings: dict[str, Any]  # what a snapshot must share with this run for it to continue
     defaults: dict[str, Any] = field(default_factory=dict)  # of settings that a snapshot may be too old to know
     remade: Collection[str] = ()  # settings in which a snapshot of an earlier release may differ
+    workload: Workload = field(default_factory=Workload)
     width: int = 1  # for Noam's rate
     anchor_epochs: float = 0.0  # in which what it learns fades back towards its starting weights; 0 is never
     optimisers: Callable[[Any], dict[str, torch.optim.Optimizer]] | None = None  # as in VocoderInterface
@@ -67,13 +69,15 @@ class Trainer:
         optimisers = task.optimisers(make) if task.optimisers else {"model": make(self.parameters)}
         self.stepper = Stepper(self.model, optimisers, self.device, optimising.grad_clip)
         self.average = MovingAverage(self.model, optimising.ema_decay)
-        self.per_epoch = math.ceil(len(task.train.plan(0)) / optimising.accum_grad)
-        self.anchor = Anchor(
-            self.parameters, task.anchor_epochs and max(task.anchor_epochs * self.per_epoch, LEAST_MEMORY)
-        )
+        self.batches = len(task.train.plan(0))
+        self.anchor = Anchor(self.parameters if task.anchor_epochs else [])
         settings = task.settings | optimising.as_dict(), task.defaults | {"ema_decay": 0.0}, task.remade
         self.checkpointer = Checkpointer(self.model, list(optimisers.values()), self.average, self.device, *settings)
         self.snapshots, self.state, self.last_update = snapshots.Snapshots(outdir), State(), math.inf
+
+    @property
+    def per_epoch(self) -> int:
+        return math.ceil(self.batches / (self.optimising.accum_grad * self.state.merged))
 
     def train(self) -> None:
         devices.keep_freed_memory()
@@ -83,6 +87,8 @@ class Trainer:
             ExitStack() as stack,
         ):
             self.state = self.checkpointer.resume(self.outdir, self.run)
+            if self.device.type == "cuda" and not self.state.iteration:
+                self.state.merged = self.task.workload.merged_on_gpu(self.run)
             if distributed.size() > 1:
                 self.stepper.shared = DistributedDataParallel(self.model, find_unused_parameters=True)
                 stack.callback(self._unshare)
@@ -132,8 +138,9 @@ class Trainer:
             left = run.minutes - (spent * done / planned if spent else self.state.elapsed_time / 60)
             with self._trials() as updates:
                 by_time = done + (trials.updates_in(left, updates, self.state.precision) if left > 0 else 0)
-        self.last_update = min(run.max_updates or math.inf, math.inf if by_time is None else by_time)
         state = self.state
+        by_count = self.task.workload.updates(run, state.merged)
+        self.last_update = min(by_count or math.inf, math.inf if by_time is None else by_time)
         state.total, state.minutes = (
             int(min(self.last_update, self.per_epoch * (run.last_epoch or math.inf))),
             run.minutes or 0,
@@ -173,7 +180,7 @@ class Trainer:
                 loss = self._update(group, summary)
                 state.iteration += 1
                 state.epoch += ends_epoch
-                state.position = 0 if ends_epoch else state.position + len(group)
+                state.position = 0 if ends_epoch else state.position + len(group) * state.merged
                 if log:
                     log.advance(state.iteration, state.total, loss)
                 validates = self._finished() or self._due(run.eval_interval_epochs, run.eval_interval_iters)
@@ -212,6 +219,8 @@ class Trainer:
     def _updates(self) -> Iterator[tuple[list[Loaded], bool]]:
         """The rest of this epoch: the batches of each update, and whether it is the epoch's last."""
         plan = self.task.train.plan(self.state.epoch)[self.state.position :]
+        if (size := self.state.merged) > 1:
+            plan = [[item for batch in plan[n : n + size] for item in batch] for n in range(0, len(plan), size)]
         group = []
         for number, batch in enumerate(load(self.task.train, plan, self.device, self.run.num_iter_processes), 1):
             group.append(batch)
@@ -228,7 +237,7 @@ class Trainer:
         factor = rate_factor(self.optimising, state.iteration + 1, state.total, self.task.width, state.restart)
         if reports := self.stepper.update(batches, group, factor, state.precision):
             state.bad_updates = 0
-            self.anchor.pull(factor)
+            self.anchor.pull(factor / max(self.task.anchor_epochs * self.per_epoch, LEAST_MEMORY / state.merged))
             self.average.update(state.iteration)
             for report in reports:
                 summary.add(report, "main/")

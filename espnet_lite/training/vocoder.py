@@ -18,6 +18,7 @@ from espnet_lite.data.tables import read_scp
 from espnet_lite.files import PathLike
 from espnet_lite.options import Options, option, own_defaults
 from espnet_lite.training.adaptation import AUTO, BaseVoice, tell_start
+from espnet_lite.training.length import Workload
 from espnet_lite.training.loading import Batches, Tensors
 from espnet_lite.training.options import OptimiserOptions, RunOptions
 from espnet_lite.training.trainer import Task, Trainer
@@ -143,6 +144,7 @@ def train_vocoder(train_dir: PathLike, valid_dir: PathLike, outdir: Path, args: 
         valid,
         settings | {"training data": train.digest},
         own_defaults(vocoder.add_arguments) | {"vocoder_module": storage.DEFAULT, "starting voice": None},
+        workload=Workload(train.frames.sum() * train.spec.frame_seconds / 3600, bool(settings["starting voice"])),
         width=settings.get("width", 1),
         optimisers=vocoder.optimisers,
         on_progress=lambda _, share: vocoder.set_progress(share),

@@ -13,8 +13,11 @@ import torch
 from support import ROOT, bare_recipe, command, edit_config, example, run_recipe, same_weights, write_own_corpus
 
 from espnet_lite import Recipe, UserError, Voice, checkpoint
-from espnet_lite.config import preset_names
+from espnet_lite.config import PRESETS, preset_names
 from espnet_lite.data.tables import read_table
+from espnet_lite.files import write_json, write_lines
+from espnet_lite.recipe import sizing
+from espnet_lite.recipe.options import RecipeOptions
 
 EXP, QUICK = "exp/slt_phn_train_fastspeech", {"asr_model": "none", "precision": "float32"}
 
@@ -223,3 +226,24 @@ def test_each_recipe_has_a_config_of_its_own_for_each_preset():
     for recipe in set(ROOT.glob("egs/*/tts1")) - {ROOT / "egs/base/tts1"}:  # that one makes the pretrained voice
         found = {path: path.read_text().split()[1] for path in recipe.glob("conf/**/*.yaml") if not path.is_symlink()}
         assert found == {recipe / f"conf/{name}.yaml": name for name in preset_names() if not name.startswith("base/")}
+
+
+def test_enough_speech_and_time_get_the_large_networks_and_a_run_keeps_its_size(copy, monkeypatch):
+    monkeypatch.setattr(sizing.jobs, "usable_cores", lambda: 2)
+    config, record = copy / "other/train_fastspeech.yaml", copy / "other/.record"
+    write_lines(config, ["base: train_fastspeech", "minutes: 3"])
+
+    def chosen(minutes, ngpu=0):
+        manifest = copy / "dump/slt_phn_train/data.json"
+        return sizing.large_config(str(config), record, minutes, str(manifest), RecipeOptions(ngpu=ngpu))
+
+    assert not chosen(600)
+    monkeypatch.setattr(sizing, "LEAST_HOURS", 0.001)
+    assert chosen(600) == chosen(15, 1) == str(PRESETS / "train_fastspeech_large.yaml") and not chosen(15)
+    write_json(record, {"settings": {}})
+    assert not chosen(600)
+    write_json(record, {"settings": {"large": True}})
+    assert chosen(1)
+    record.unlink()
+    edit_config(config, adim=64)
+    assert not chosen(600)

@@ -1,3 +1,5 @@
+import dataclasses
+import functools
 import itertools
 import json
 import math
@@ -14,9 +16,11 @@ from espnet_lite import checkpoint
 from espnet_lite.bin import tts_train
 from espnet_lite.models import FeedForwardTransformer
 from espnet_lite.training import trials
+from espnet_lite.training.length import Workload
 from espnet_lite.training.log import TrainingLog
 from espnet_lite.training.optimiser import rate_factor
-from espnet_lite.training.options import OptimiserOptions
+from espnet_lite.training.options import OptimiserOptions, RunOptions
+from espnet_lite.training.resume import State
 
 SMALL = "--model-module fastspeech --adim 8 --ddim 8 --elayers 1 --dlayers 1 --eunits 8 --dunits 8 --postnet-layers 1"
 SMALL += " --duration-predictor-chans 8 --batch-size 7 --epochs 3 --patience 0 --num-save-attention 0"
@@ -217,3 +221,28 @@ def test_loader_processes_can_be_spawned(toy, tmp_path):
     subprocess.run(
         [sys.executable, "-c", f"{script} sys.exit(tts_train.main({model}) or cli.main({vocoder}))"], check=True
     )
+
+
+def test_the_length_follows_the_corpus_the_start_and_the_device():
+    run = RunOptions(hour_updates=2000, scratch_factor=1.5, gpu_merge=4)
+    assert [Workload(hours, True).updates(run) for hours in (0.001, 0.25, 1, 4, 900)] == [400, 1000, 2000, 4000, 16000]
+    assert Workload(0.25, True, forgets=True).updates(run) < 1000 < Workload(0.25).updates(run) == 1500
+    assert [Workload(hours, True).merged_on_gpu(run) for hours in (0.01, 0.25, 9)] == [1, 2, 4]
+    assert 500 < Workload(1, True).updates(run, 4) < 1000
+    for own, updates, merged in (({"max_updates": 7}, 7, 1), ({"epochs": 2}, None, 1), ({"minutes": 1.0}, None, 4)):
+        given = dataclasses.replace(run, **own)
+        assert (Workload().updates(given), Workload().merged_on_gpu(given)) == (updates, merged)
+
+
+def test_a_run_that_began_with_merged_batches_goes_on_with_them(train, tmp_path, monkeypatch):
+    sizes = []
+    flags = "--epochs none --hour-updates 14 --save-interval-iters 1"
+    with monkeypatch.context() as patch:
+        patch.setattr("espnet_lite.training.resume.State", functools.partial(State, merged=2))
+        sabotage(patch, range(99), lambda batch: sizes.append(len(batch["xs"])) or batch)
+        assert train(tmp_path, flags) == 0
+    unbroken = final(tmp_path)
+    assert len(sizes) == 4 and max(sizes) == 14
+    for number in (2, 3, 4):
+        (tmp_path / f"snapshot.iter.{number}").unlink()
+    assert train(tmp_path, flags) == 0 and same_weights(final(tmp_path), unbroken)

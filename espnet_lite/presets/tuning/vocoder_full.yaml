@@ -11,6 +11,7 @@ pitch-width: 256
 lr: 5e-4
 warmup-updates: 1000
 max-updates: 400000
+gpu-merge: 1
 batch-size: 32
 segment-frames: 64
 eval-interval-iters: 10000

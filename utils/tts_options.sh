@@ -13,7 +13,7 @@ parse_recipe_options() {
     cd "$(dirname "$0")" || exit
     # shellcheck source=/dev/null
     . ./path.sh
-    _commands=$(_list_variables | espnet_lite options -- "${_caller}" "$@") || exit
+    _commands=$(_list_variables | espnet_lite options -- "$0" "${_caller}" "$@") || exit
     eval "${_commands}"
 }
 

@@ -30,6 +30,7 @@ FOR_USERS = {
 FOR_RECIPES = {
     "options": ("recipe", "check a run.sh's options and configs"),
     "stage": ("recipe", "run one of its stages"),
+    "stages": ("recipe", "or all of them, if it has no commands of its own"),
     "features": ("features", "one job's share of stage 1"),
     "jobs": ("jobs", "run [JOB=1:N] LOG COMMAND on this machine"),
     "slurm": ("jobs", "the same through Slurm's sbatch"),

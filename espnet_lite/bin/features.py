@@ -17,7 +17,7 @@ def features(parser: Parser) -> Action:
     parser.add_argument("--job", type=int, default=1, help="do only this share of each set")
     parser.add_argument("--nj", type=int, default=1, help="out of this many")
     parser.add_argument("--filetype", choices=FILETYPES, default="mat", help="Kaldi archives or HDF5")
-    parser.add_argument("--pitch-tracker", choices=TRACKERS, default="swiftf0", help="quick errs more")
+    parser.add_argument("--pitch-tracker", choices=TRACKERS, default="quick", help="swiftf0 is slower, and finer")
     FeatureSpec.add_arguments(parser)
 
     def action(args: argparse.Namespace) -> None:

@@ -1,7 +1,10 @@
 """RESULTS.md and report.html: the scores of the synthesis beside those of the recordings."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -52,9 +55,13 @@ def write_results(
         return held_out.sounds(key, read_sound(sources.decoded / "wav" / f"{file_name(key)}.wav"))
 
     found, bar = {}, Progress("scoring", 0, len(said))
-    for key in said:
-        found[key] = listening.compare(sounds(key), held_out.spec, recogniser)
-        bar.update(len(found))
+    # A recogniser uses all cores by itself. The vocoder stays in this thread, for its random state.
+    with ThreadPoolExecutor(workers := 1 if recogniser else torch.get_num_threads()) as threads:
+        keys = iter(said)
+        while some := list(islice(keys, 4 * workers)):
+            compare = partial(listening.compare, spec=held_out.spec, recogniser=recogniser)
+            found |= zip(some, threads.map(compare, list(map(sounds, some))))
+            bar.update(len(found))
     bar.close()
     scores = listening.summarise(list(found.values()), list(said.values()), language)
     if recogniser:

@@ -112,7 +112,10 @@ def feature_steps(plan: Plan, layout: Layout) -> Iterator[Step]:
 
     mel = {name: plan.values[name] for name in FeatureSpec.flag_names()} | {"filetype": filetype}
     stft = mel | dict.fromkeys(["n_mels", "fmin", "fmax"])
-    mel |= {"pitch_tracker": plan.options.pitch_tracker}
+    # Experiments that have been trained on a dump's pitch go on with it.
+    earlier = records.read(layout.raw() / ".record")
+    keeps = earlier and "pitch_tracker" not in plan.given and earlier["settings"].get("pitch_tracker") != "quick"
+    mel |= {"pitch_tracker": "swiftf0" if keeps else plan.options.pitch_tracker}
     for kind, title, settings in [("", "features", mel), ("stft_", "STFT magnitudes", stft)][: 1 + plan.needs_stft]:
         raw, out = layout.raw(kind), layout.normalised(kind)
         audio = [folder / "wav.scp" for folder in layout.sets]

@@ -58,9 +58,7 @@ class RecipeOptions(Options):
     keep_suspects: bool = option(False, "train even on clips whose text does not seem to fit")
     allow_pipes: bool = option(False, "run the entries of a wav.scp that are shell commands")
     filetype: str = option("mat", "ark/scp or HDF5", choices=FILETYPES)
-    pitch_tracker: str = option(
-        "swiftf0", "quick takes a fraction of the time, and errs more", choices=("swiftf0", "quick")
-    )
+    pitch_tracker: str = option("quick", "swiftf0 is slower, and finer", choices=("quick", "swiftf0"))
     dumpdir: str = option("dump", "where features and manifests go")
     griffin_lim_iters: int = option(64, "where Griffin-Lim makes the waveforms", least=0)
     asr_model: str = option("", "the recogniser of stage 6, or none; empty is wav2vec2 for English, else Whisper")

@@ -54,6 +54,20 @@ def run_stage(name: str, plan: Plan) -> None:
         jobs.run_tasks(task)
 
 
+def run_stages(plan: Plan) -> None:
+    """All that are asked for, in this process, so that torch is imported once."""
+    for name in list(STAGES)[plan.options.stage + 1 : plan.options.stop_stage + 2]:
+        run_stage(name, plan)
+
+
+def has_own_commands(script: str = "run.sh") -> bool:
+    """Whether that script here does anything but call each stage."""
+    rest = re.sub(r"(?m)(^| +)#.*", "", read_text(script)).partition('parse_recipe_options "$@"')[2]
+    lines = _STAGE_LINE.findall(rest)
+    usual = [f"if runs {number}; then espnet_lite stage {name}; fi" for name, number in NUMBERS.items()]
+    return bool(_STAGE_LINE.sub("", rest).strip()) or lines not in (usual, ['. "${utils}/tts.sh"'])
+
+
 def _require_as_given(step: Step, plan: Plan) -> None:
     """An option that belongs to a stage that is left out must not pass unheeded."""
     old = records.read(step.record)
@@ -80,8 +94,7 @@ class Recipe:
             done = subprocess.run(["bash", "run.sh", "--list-variables"], capture_output=True)
             require(not done.returncode, f"{self.folder}/run.sh failed: {done.stderr.decode(errors='replace').strip()}")
             plan = make_plan(*options.parse(options.make_parser(read_variables(done.stdout)), words, caller))
-            rest = re.sub(r"(?m)(^| +)#.*", "", read_text("run.sh")).partition('parse_recipe_options "$@"')[2]
-            if _STAGE_LINE.sub("", rest).strip() or len(_STAGE_LINE.findall(rest)) not in (1, len(STAGES)):
+            if has_own_commands():
                 # Only the shell can run the commands that the user has put between the stages.
                 job = jobs.Job(
                     ["bash", "-c", 'cd "$0" && exec bash "$@"', str(caller), str(self.folder / "run.sh"), *words],
@@ -89,8 +102,7 @@ class Recipe:
                 )
                 jobs.run_tasks(showing(jobs.running([job]), [job.log]))
             else:
-                for name in list(STAGES)[stage + 1 : stop_stage + 2]:
-                    run_stage(name, plan)
+                run_stages(plan)
             layout = Layout(plan)
             return self.folder / (layout.home if stop_stage > 3 else layout.exp) / "voice"
 

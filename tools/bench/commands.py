@@ -1,4 +1,4 @@
-"""Whole commands beside release 0.2.0, which is taken from the git history: stages 0 to 2, and a large manifest."""
+"""Whole commands beside release 0.2.0, which is taken from the git history."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,8 @@ from espnet_lite.data.tables import read_table
 
 ROOT, RECIPE, RELEASE = Path(__file__).resolve().parents[2], "egs/arctic/tts1", "f6a345a"
 UTTERANCES, USUAL_RATE = 350_000, 150e9  # FLOP/s, of two cores with AVX2
-TITLES = "Stages 0 to 2, per hour of speech", f"A manifest of {UTTERANCES:,} utterances"
+TITLES: tuple[str, ...] = "Stages 0 to 2, per hour of speech", f"A manifest of {UTTERANCES:,} utterances"
+TITLES += "The fastest voice", "The fastest voice, from nothing"
 
 
 def measure(*words: str | Path, cwd: Path, variables: dict[str, str] | None = None) -> np.ndarray:
@@ -35,15 +36,30 @@ def measure(*words: str | Path, cwd: Path, variables: dict[str, str] | None = No
 class Side:
     home: Path  # a copy of the checkout
     corpus: Path
+    once: list[np.ndarray] = field(default_factory=list)
 
     def run(self, *words: str | Path) -> np.ndarray:
         variables = {"PYTHONPATH": str(self.home), "ESPNET_LITE_VENV": str(ROOT / "tools/venv")}
         return measure("env", "-u", "OMP_NUM_THREADS", *words, cwd=self.home / RECIPE, variables=variables)
 
-    def stages(self) -> np.ndarray:
-        for folder in ("data", "dump"):
+    def afresh(self, *options: str) -> np.ndarray:
+        for folder in ("data", "dump", "exp"):
             shutil.rmtree(self.home / RECIPE / folder, ignore_errors=True)
-        found = self.run("./run.sh", "--db-root", self.corpus, "--stage", "0", "--stop-stage", "2")
+        return self.run("./run.sh", "--db-root", self.corpus, "--stage", "0", *options)
+
+    def fastest(self, *start: str) -> np.ndarray:
+        """All stages, with no recogniser. The release always starts from nothing, and is run once."""
+        options = "--train-config", "conf/train_fastspeech_fastest.yaml", "--asr-model", "none"
+        if self.home.name != RELEASE:
+            return self.afresh(*options, *start)
+        self.once[:] = self.once or [self.afresh(*options)]
+        return self.once[0]
+
+    def from_nothing(self) -> np.ndarray:
+        return self.fastest("--init-from", "none")
+
+    def stages(self) -> np.ndarray:
+        found = self.afresh("--stop-stage", "2")
         tables = map(read_table, (self.home / RECIPE).glob("data/*/utt2dur"))
         hours = sum(float(seconds) for table in tables for seconds in table.values()) / 3600
         return found / [hours, hours, 1]
@@ -94,7 +110,7 @@ def compare(corpus: Path | None, only: str, rounds: int, rate: float) -> None:
             shutil.copytree(ROOT / folder, sides[0].home / folder, symlinks=True, ignore=made)
         sides[1].home.mkdir()
         subprocess.run(["tar", "x"], cwd=sides[1].home, input=release.stdout, check=True)
-        works: tuple[Callable[[Side], np.ndarray], ...] = Side.stages, Side.manifest
+        works: tuple[Callable[[Side], np.ndarray], ...] = Side.stages, Side.manifest, Side.fastest, Side.from_nothing
         for title, work in zip(TITLES, works):
             if re.search(only, title):
                 now, then = np.median([list(map(work, sides)) for _ in range(rounds)], axis=0)

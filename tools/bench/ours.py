@@ -52,3 +52,7 @@ def say(work: w.Work) -> w.Run:
     voice = Voice.load(work.voice)
     sentences = work.sentences()
     return lambda: sum(len(voice.say(text).samples) for text in sentences) / voice.sample_rate
+
+
+def say_command(work: w.Work) -> w.Run:
+    return work.command("espnet_lite", "say", work.voice, "-o")

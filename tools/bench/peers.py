@@ -114,13 +114,23 @@ def griffin_lim(work: w.Work) -> w.Run:
 
 def say(work: w.Work) -> w.Run:
     import onnxruntime
-    from huggingface_hub import hf_hub_download
     from piper import PiperConfig, PiperVoice
 
-    model, config = (hf_hub_download("rhasspy/piper-voices", PIPER_VOICE + end) for end in ("", ".json"))
+    model, config = _piper_files()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     voice = PiperVoice(session, PiperConfig.from_dict(json.loads(Path(config).read_text(encoding="utf-8"))))
     sentences = work.sentences()
     return lambda: sum(len(c.audio_float_array) / c.sample_rate for text in sentences for c in voice.synthesize(text))
+
+
+def say_command(work: w.Work) -> w.Run:
+    model, config = _piper_files()
+    return work.command("piper", "-m", model, "-c", config, "-f")
+
+
+def _piper_files() -> list[str]:
+    from huggingface_hub import hf_hub_download
+
+    return [hf_hub_download("rhasspy/piper-voices", PIPER_VOICE + end) for end in ("", ".json")]

@@ -1,6 +1,6 @@
 """serving.py VOICE [PART...]: a voice in its clients, and how quick and how steady the server is.
 
-The parts are clients, first, command, load and book; by default all. VOICE is a folder of English FastSpeech.
+The parts are clients, first, load and book; by default all. VOICE is a folder of English FastSpeech.
 """
 
 import argparse
@@ -140,15 +140,6 @@ def first(voice: Path, folder: Path) -> None:
             "wyoming-piper": lambda n: 1000 * by_wyoming(theirs, WITH_DIGITS.format(n))[1],
         }
         in_turns("ms to the first audio", ways, 11)
-
-
-def command(voice: Path, folder: Path) -> None:
-    def run(number: int) -> float:
-        start = time.perf_counter()
-        subprocess.run([*COMMAND, "say", voice, WITH_DIGITS.format(number), "-o", folder / "a.wav"], check=True)
-        return 1000 * (time.perf_counter() - start)
-
-    in_turns("ms from command to file", {"say": run}, 9)
 
 
 def load(voice: Path, folder: Path, seconds: int = 120, count: int = 16) -> None:

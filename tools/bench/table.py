@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import itertools
 import multiprocessing
 import os
 import re
@@ -9,6 +10,7 @@ import resource
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -18,6 +20,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from bench import commands
+from bench.voices import at_pipers_rate, graph_operations
 from bench.work import BATCH, Run, Work, finish
 from espnet_lite import devices
 
@@ -32,7 +35,9 @@ CASES: dict[str, tuple[tuple[Any, ...], str, str]] = {
     f"Transformer decoding, {BATCH}": (("decode", "transformer", BATCH), "ESPnet1", "frames/s"),
     "FastSpeech 2 training": (("train", "fastspeech"), "ESPnet2", "frames/s"),
     "Griffin-Lim": (("griffin_lim",), "librosa", "x real time"),
-    "Text to samples": (("say",), "Piper", "x real time"),
+    "Text to samples at 22 kHz": (("say",), "Piper", "x real time"),
+    "Text to samples at 22 kHz, one thread": (("say",), "Piper", "x real time"),
+    "One sentence, from command to file": (("say_command",), "Piper", "ms"),
 }
 _run: Run  # of the side that this process is
 
@@ -40,6 +45,8 @@ _run: Run  # of the side that this process is
 def _prepare(side: str, work: Work, call: tuple[Any, ...]) -> None:
     global _run
     torch.manual_seed(0)
+    os.environ["OMP_NUM_THREADS"] = str(work.threads)
+    torch.set_num_threads(work.threads)
     _run = getattr(importlib.import_module(f"bench.{side}"), call[0])(work, *call[1:])
 
 
@@ -47,7 +54,9 @@ def _time() -> tuple[float, float, float]:
     """The amount of work, its seconds, and the process's peak memory in MB."""
     start = time.perf_counter()
     amount = _run()
-    return amount, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    seconds = time.perf_counter() - start
+    time.sleep(0.1)  # until its threads have stopped spinning
+    return amount, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def _count() -> int:
@@ -86,19 +95,20 @@ def compare(title: str, work: Work, rounds: int) -> list[str]:
         found, shares = [], []
         for _ in range(rounds if call[0] in ("train", "decode") else 3 * rounds):
             found.append([side.submit(_time).result() for side in (ours, theirs)])
-            shares.append(
-                1 / (found[-1][0][1] * matmul_rate(work.bfloat16, 1, work.device)) if unit == "frames/s" else 0
-            )
-        flops = ours.submit(_count).result() if unit == "frames/s" else 0
+            rate = matmul_rate(work.bfloat16, 1, work.device) * work.threads / torch.get_num_threads()
+            shares.append(1 / (found[-1][0][1] * rate))
+        flops = ours.submit(_count).result()
+    if call[0] == "say":
+        flops = graph_operations(work.voice, work.sentences())
     rates = [[amount / seconds for amount, seconds, _ in pair] for pair in found]
-    ratios = sorted(a / b for a, b in rates)
+    ratios, medians = sorted(a / b for a, b in rates), map(statistics.median, zip(*rates))
     return [
         title + ", bf16" * work.bfloat16,
         peer,
-        " : ".join(f"{statistics.median(side):.0f}" for side in zip(*rates)) + f" {unit}",
+        " : ".join(f"{1000 / side if unit == 'ms' else side:.0f}" for side in medians) + f" {unit}",
         f"{statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})",
-        " : ".join(f"{memory:.0f}" for _, _, memory in found[-1]),
-        f"{flops * statistics.median(shares):.0%}" if flops else "",
+        "" if unit == "ms" else " : ".join(f"{memory:.0f}" for _, _, memory in found[-1]),
+        f"{flops * statistics.median(shares):.0%}" if flops and call[0] != "griffin_lim" else "",
     ]
 
 
@@ -117,6 +127,7 @@ def _inputs(recipe: Path | None) -> tuple[Path, Path]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument("--recipe", type=Path, help="a recipe that has been run; by default ARCTIC's or the demo's")
+    parser.add_argument("--voice", type=Path, help="for the rows beside Piper; by default the recipe's")
     parser.add_argument("--only", default="", help="a regular expression for the titles")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=2)
@@ -130,11 +141,13 @@ def main() -> None:
     engine = f"{args.threads} threads" if on_cpu else torch.cuda.get_device_name()
     print(f"{engine}: float32 matrices are multiplied at {rate / 1e9:.0f} GFLOP/s.\n")
     print("| Work | Peer | Ours : theirs | Ratio (range) | Peak MB | Share of that rate |\n" + "|---" * 6 + "|")
-    for bfloat16 in (False, True)[: 1 + devices.has_bfloat16(device)]:
-        for title, (call, *_) in CASES.items():
-            if re.search(args.only, title + ", bf16" * bfloat16) and (call[0] == "train" or (on_cpu and not bfloat16)):
-                row = compare(title, Work(manifest, voice, bfloat16, device), args.rounds)
-                print("|", " | ".join(row), "|", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        voice = at_pipers_rate(args.voice or voice, Path(scratch, "voice"))
+        for bfloat16, title in itertools.product((False, True)[: 1 + devices.has_bfloat16(device)], CASES):
+            fits = CASES[title][0][0] == "train" or (on_cpu and not bfloat16)
+            if fits and re.search(args.only, title + ", bf16" * bfloat16):
+                work = Work(manifest, voice, bfloat16, device, 1 if "one thread" in title else args.threads)
+                print("|", " | ".join(compare(title, work, args.rounds)), "|", flush=True)
     if on_cpu and any(re.search(args.only, title) for title in commands.TITLES):
         # In a process without torch, since a child's peak memory counts from its parent's.
         words = args.db_root or "", args.only, args.rounds, rate

@@ -1,5 +1,8 @@
 """What both sides of the benchmark are given."""
 
+import subprocess
+import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +51,7 @@ class Work:
     voice: Path
     bfloat16: bool
     device: torch.device = devices.CPU
+    threads: int = 2
 
     def batch(self, size: int = BATCH) -> tuple[int, dict[str, torch.Tensor]]:
         """idim, and utterances of about the median length, as sorted batches have them; the longest text first."""
@@ -64,6 +68,17 @@ class Work:
 
     def sentences(self) -> list[str]:
         return list(read_table(Path(__file__).parents[1] / "sentences/en_dev.txt").values())[:10]
+
+    def command(self, *words: str | Path) -> Run:
+        """A Python module that is given a sentence, and then a WAV file to write."""
+
+        def run() -> float:
+            with tempfile.TemporaryDirectory() as scratch:
+                line = [sys.executable, "-m", *words, f"{scratch}/a.wav", self.sentences()[0]]
+                subprocess.run(line, check=True, capture_output=True)
+            return 1
+
+        return run
 
     def training(
         self, model: Any, optimiser: torch.optim.Optimizer, loss: Callable[[], torch.Tensor], frames: int

@@ -1,4 +1,4 @@
-"""measure_delivery.py VOICE FEATURES TOKENS: how well a voice keeps to its controls, timestamps and memory.
+"""measure_controls.py VOICE FEATURES TOKENS: how well a voice keeps to its controls, timestamps and memory.
 
 FEATURES and TOKENS are its recipe's dump/<v>raw and dump/<v><t>_tokens, on which an aligner is trained.
 """

@@ -11,6 +11,7 @@ from espnet_lite import Voice, checkpoint
 from espnet_lite.bin import tts_decode, tts_train
 from espnet_lite.data.archive import load_array
 from espnet_lite.data.tables import read_scp
+from espnet_lite.training import length
 
 name, out = sys.argv[1], Path(sys.argv[2])
 run = ["--device=cuda", "--max-updates=4", "--save-interval-iters=2", "--ema-decay=0.9"]
@@ -34,6 +35,11 @@ flags = [
 train_twice(out / "model", lambda: tts_train.main([*flags, *data, *run]))
 flags = ["--config=conf/vocoder.yaml", "dump/slt_raw/train", "dump/slt_raw/dev", out / "vocoder", "--batch-size=2"]
 train_twice(out / "vocoder", lambda: command("train-vocoder", *flags, *run))
+
+if name == "fastspeech":  # with no fixed length, batches are merged
+    length.FEWEST_UPDATES, short = 1, ["--max-updates=none", "--hour-updates=16"]
+    assert tts_train.main([f"--config=conf/train_{name}.yaml", f"--outdir={out}/merged", *data, *run, *short]) == 0
+    assert checkpoint.load(out / "merged/snapshot.iter.4")["trainer"]["merged"] == 4
 
 model, speaking = f"{out}/model/model.last1.avg.best", ["--max-length=24", "--threshold=2"]
 torch.backends.cudnn.allow_tf32 = False

@@ -202,7 +202,7 @@ def book(voice: Path, folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (clients, first, command, load, book)}
+    parts = {part.__name__: part for part in (clients, first, load, book)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("voice", type=Path)
     parser.add_argument("parts", nargs="*")

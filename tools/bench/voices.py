@@ -33,7 +33,8 @@ def at_pipers_rate(voice: Path, folder: Path) -> Path:
 def graph_operations(voice: Path, sentences: Sequence[str]) -> int:
     """In the matrix products of its export, whatever their precision."""
     engine, options = OnnxEngine((voice / EXPORT).read_bytes(), voice), onnxruntime.SessionOptions()
-    depths = {tensor.name: tensor.dims for tensor in (graph := onnx.load(voice / EXPORT).graph).initializer}
+    graph = onnx.load(voice / EXPORT).graph
+    depths = {tensor.name: tensor.dims for tensor in graph.initializer}
     products = {node.name: depths.get(node.input[1], [0])[0] for node in graph.node if "MatMul" in node.op_type}
     with tempfile.TemporaryDirectory() as scratch:
         options.enable_profiling, options.profile_file_prefix = True, f"{scratch}/run"

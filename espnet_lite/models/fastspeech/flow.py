@@ -17,10 +17,10 @@ from espnet_lite.layers.masks import if_padded, reduce_loss, zero_padding
 from espnet_lite.models.fastspeech.options import FastSpeechOptions
 
 SIZE = 4  # a token's values, each of about unit variance: log duration, pitch, the pitch's slope, log energy
-SPREAD = [0.35, 1.0, 1.0, 0.35]  # of those at a liveliness of 1. Unlikely durations and energies cost clarity
+SPREAD = [0.25, 0.95, 0.95, 0.25]  # of those at a liveliness of 1. Unlikely durations and energies cost clarity
 STEPS, DRAWS = 4, 2  # of the flow; and of noise, for each utterance of a batch
 USUAL_LOG_STEPS, DURATION_SCALE = 1.6, 2.0
-UNSEEN_PACE = 1.03  # a fit to the training texts is too sure of itself on others, and says them this much too fast
+UNSEEN_PACE = 1.015  # a fit to the training texts is too sure of itself on others, and says them this much too fast
 UNLIKELY, LIKELY = 0.15, 0.7  # beyond these chances, a pause is never or always made
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from espnet_lite.audio.spec import FeatureSpec
 
 LOWEST_HZ, HIGHEST_HZ = 50.0, 800.0
+VOICED = 0.5  # the least confidence of a voiced frame
 
 
 @cache
@@ -17,19 +18,23 @@ def _tracker() -> Any:
     return SwiftF0(threads=1, spin=False)  # jobs run side by side
 
 
-def track_pitch(
-    samples: np.ndarray, spec: FeatureSpec, peak: float | None = None, confidence: float = 0.5
-) -> np.ndarray:
+def track_pitch(samples: np.ndarray, spec: FeatureSpec, peak: float | None = None) -> np.ndarray:
     """F0 in Hz at each feature frame, 0 where unvoiced. For a part of a recording, `peak` is that of the whole."""
+    return pitch_and_confidence(samples, spec, peak)[0]
+
+
+def pitch_and_confidence(
+    samples: np.ndarray, spec: FeatureSpec, peak: float | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     times = np.arange(1 + len(samples) // spec.n_shift) * spec.frame_seconds
     # The tracker loses voiced frames in quiet audio.
     level = 0.9 / max(peak or float(np.abs(samples).max()), 1e-9)
     found = _tracker().detect(samples * level, spec.fs, fmin=LOWEST_HZ, fmax=HIGHEST_HZ)
-    sure = found.confidence >= confidence
+    sure, confidence = found.confidence >= VOICED, np.interp(times, found.timestamps, found.confidence)
     if not sure.any():
-        return np.zeros(len(times), np.float32)
+        return np.zeros(len(times), np.float32), confidence
     contour = np.exp(np.interp(times, found.timestamps[sure], np.log(found.pitch_hz[sure])))
-    return np.where(np.interp(times, found.timestamps, found.confidence) >= confidence, contour, 0).astype(np.float32)
+    return np.where(confidence >= VOICED, contour, 0).astype(np.float32), confidence
 
 
 def has_voice(samples: np.ndarray, rate: int) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from espnet_lite.audio import spectral
-from espnet_lite.audio.pitch import track_pitch
+from espnet_lite.audio.pitch import pitch_and_confidence
 from espnet_lite.audio.spec import FeatureSpec
 
 CEPSTRA = 13  # after the level, which is left out
@@ -17,6 +17,7 @@ RANGE_DB = 40  # frames further than this under the loudest are silence
 class Analysis:
     cepstra: np.ndarray  # (frames, CEPSTRA), of the frames with speech
     f0: np.ndarray
+    confidence: np.ndarray  # in that
 
 
 def analyse(samples: np.ndarray, spec: FeatureSpec) -> Analysis:
@@ -28,7 +29,8 @@ def analyse(samples: np.ndarray, spec: FeatureSpec) -> Analysis:
     log_mel = np.maximum(log_mel, log_mel.max() - np.log(1e4))
     # Scaled as in the usual formula, where the log spectrum is c0 + 2 sum(c_k cos(k w)).
     cepstra = spectral.cepstra(log_mel, CEPSTRA + 1)[:, 1:] / np.sqrt(2 * spec.dim)
-    return Analysis(cepstra[speech], track_pitch(samples, spec)[speech])
+    f0, confidence = pitch_and_confidence(samples, spec)
+    return Analysis(cepstra[speech], f0[speech], confidence[speech])
 
 
 def warp(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

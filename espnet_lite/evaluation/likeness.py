@@ -3,8 +3,6 @@
 import numpy as np
 
 from espnet_lite.audio.io import Sound
-from espnet_lite.audio.pitch import track_pitch
-from espnet_lite.audio.spec import FeatureSpec
 
 COMPONENTS = 64  # of the recordings' frames, in which the distance is taken
 SURE = 0.8  # the pitch tracker's confidence; below it, creak would count as melody
@@ -21,10 +19,10 @@ def trimmed(sound: Sound) -> Sound:
     return Sound(sound.samples[max(loud[0] - MARGIN, 0) * size : (loud[-1] + MARGIN + 1) * size], sound.rate)
 
 
-def pitch_range(sound: Sound) -> float:
+def pitch_range(f0: np.ndarray, confidence: np.ndarray) -> float:
     """Semitones from the 10th to the 90th percentile of one sentence."""
-    f0 = track_pitch(np.pad(sound.samples, (0, sound.rate // 10)), FeatureSpec(fs=sound.rate), confidence=SURE)
-    return float(np.ptp(np.percentile(12 * np.log2(f0[f0 > 0]), [10, 90]))) if f0.any() else 0.0
+    sure = f0[confidence >= SURE]
+    return float(np.ptp(np.percentile(12 * np.log2(sure), [10, 90]))) if len(sure) else 0.0
 
 
 def sound_distance(made: np.ndarray, real: np.ndarray) -> float:

@@ -69,7 +69,7 @@ def compare(sounds: Mapping[str, Sound], spec: FeatureSpec, recogniser: Recognis
         {name: pair[0] for name, pair in errors.items()},
         {name: pair[1] for name, pair in errors.items()},
         {name: analysis.f0 for name, analysis in analyses.items()},
-        {name: likeness.pitch_range(sound) for name, sound in speech.items()},
+        {name: likeness.pitch_range(analysis.f0, analysis.confidence) for name, analysis in analyses.items()},
         {name: sound.seconds for name, sound in speech.items()},
         {name: words for name, (words, _) in heard.items()},
         {name: frames for name, (_, frames) in heard.items() if frames is not None},

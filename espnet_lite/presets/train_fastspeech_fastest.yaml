@@ -3,6 +3,12 @@ base: train_fastspeech
 vocoder-config: vocoder_fastest.yaml
 
 adversarial-share: 0
-warmup-updates: 10
+transformer-enc-dropout-rate: 0.0 # it sees no sentence more than a few times
+duration-predictor-dropout-rate: 0.0
+prosody-flow-dropout-rate: 0.0
+envelope-loss-weight: 2.0
+
+scratch-lr-factor: 3
+warmup-updates: 20
 hour-updates: 120
 scratch-factor: 4

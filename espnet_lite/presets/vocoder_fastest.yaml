@@ -1,8 +1,8 @@
 # The pretrained vocoder, adapted briefly.
 base: vocoder
-adversarial-share: 0
+adversarial-share: 0.5
 
-lr: 1e-3
+lr: 2e-3
 warmup-updates: 10
-hour-updates: 120
-scratch-factor: 4
+hour-updates: 110
+scratch-factor: 4.4

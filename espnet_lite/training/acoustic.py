@@ -51,6 +51,7 @@ class AcousticOptions(Options):
         None, "a voice to adapt, with its model's options; auto is the shipped one, if it fits"
     )
     anchor_epochs: float = option(0.0, "weights decay to that voice's in this many epochs; 0 is never", least=0)
+    scratch_lr_factor: float = option(1.0, "times the learning rate, without a voice to start from", least=0)
     enc_init: str | None = option(None, "checkpoint to take --enc-init-mods from")
     enc_init_mods: str = option("enc.", "comma-separated beginnings of weight names")
     dec_init: str | None = option(None, "checkpoint to take --dec-init-mods from")
@@ -123,6 +124,8 @@ def train_acoustic(args: argparse.Namespace, watcher: Watcher | None = None) -> 
         tell_start("acoustic model", bool(base))
     elif base and train.text:
         base.fill_model(model, train.text, speakers)
+    if not base:
+        optimising = dataclasses.replace(optimising, lr=optimising.lr * acoustic.scratch_lr_factor)
     _start_from(model, acoustic)
     width = description.options.get("adim") or description.options.get("d_encoder")
     require(

@@ -128,7 +128,7 @@ class Trainer:
         chosen = asked if asked != "auto" else self.state.precision if able else "float32"
         if not chosen and self.device.type == "cpu":
             with self._trials() as updates:
-                chosen = trials.quicker_precision(updates)
+                chosen = trials.quicker_precision(updates, self.task.workload.updates(self.run))
         self.state.precision = chosen or "bfloat16"
 
     def _choose_length(self) -> None:

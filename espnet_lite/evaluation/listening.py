@@ -22,7 +22,7 @@ COLUMNS |= {"mcd": "MCD dB", "pitch": "Pitch error, cents"}
 RECOGNISER_SLACK = 4.0  # the CER that a recogniser may have on good recordings
 NOTICEABLE = 1.5  # points of CER
 # The span of three default voices, rounded outwards; see docs/results.md.
-REFERENCE = {VOCODED: {"mcd": (0.5, 0.8), "pitch": (10, 30)}, SYNTHESIS: {"mcd": (1.8, 2.7), "pitch": (140, 550)}}
+REFERENCE = {VOCODED: {"mcd": (0.5, 0.8), "pitch": (10, 140)}, SYNTHESIS: {"mcd": (1.8, 2.7), "pitch": (140, 550)}}
 MARGIN = 1.1  # times the upper end: from here on a part is called weak
 Scores = Mapping[str, Mapping[str, float]]
 

@@ -54,7 +54,7 @@ def write_results(
     def sounds(key: str) -> dict[str, Sound]:
         return held_out.sounds(key, read_sound(sources.decoded / "wav" / f"{file_name(key)}.wav"))
 
-    found, bar = {}, Progress("scoring", 0, len(said))
+    found, bar = dict[str, listening.Comparison](), Progress("scoring", 0, len(said))
     # A recogniser uses all cores by itself. The vocoder stays in this thread, for its random state.
     with ThreadPoolExecutor(workers := 1 if recogniser else torch.get_num_threads()) as threads:
         keys = iter(said)

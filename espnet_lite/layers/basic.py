@@ -23,7 +23,7 @@ def constant(values: np.ndarray) -> Tensor:
 
 def fixed_linear(matrix: np.ndarray, bias: np.ndarray | None = None) -> Linear:
     """x @ matrix + bias."""
-    layer = Linear(*matrix.shape, bias is not None, device="meta")
+    layer = Linear(matrix.shape[0], matrix.shape[1], bias is not None, device="meta")
     given = {"weight": matrix.T} | ({} if bias is None else {"bias": bias})
     layer.load_state_dict({name: torch.tensor(x, dtype=torch.float32) for name, x in given.items()}, assign=True)
     return layer

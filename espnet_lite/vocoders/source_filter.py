@@ -197,6 +197,8 @@ class SourceFilter(VocoderInterface, nn.Module):
 class _Folded(SourceFilter):
     """For export. Its last layer gives spectra, since cepstra differ too much in size to be quantised."""
 
+    pieces: MatrixOverlapAdd
+
     def __init__(self, trained: SourceFilter) -> None:
         super().__init__(trained.spec, argparse.Namespace(**trained.options.as_dict()))
         self.load_state_dict(trained.state_dict(), strict=False)

@@ -26,7 +26,7 @@ def run(source: Path, copies: int, home: Path) -> dict[str, tuple[float, float]]
             (home / f"corpus/{copy}_{clip.key}{Path(clip.audio).suffix}").symlink_to(clip.audio)
             rows.append(f"{copy}_{clip.key}|{clip.text}")
     write_lines(home / "corpus/metadata.csv", rows)
-    write_recipe(home / "recipe", {"db_root": home / "corpus", "fs": suitable_rate(clips, 30)}, {})
+    write_recipe(home / "recipe", {"db_root": home / "corpus", "fs": suitable_rate(clips, 30)}, None)
     found = {
         f"stage {n}": measure("./run.sh", f"--stage={n}", f"--stop-stage={n}", cwd=home / "recipe") for n in range(3)
     }

@@ -247,3 +247,18 @@ def test_enough_speech_and_time_get_the_large_networks_and_a_run_keeps_its_size(
     record.unlink()
     edit_config(config, adim=64)
     assert not chosen(600)
+
+
+def test_a_dump_keeps_swiftf0_until_the_other_tracker_is_named(copy):
+    def tracker(**given):
+        Recipe(copy).run(1, 1, **given)
+        return json.loads((copy / "dump/slt_raw/.record").read_text())["settings"]["pitch_tracker"]
+
+    assert [tracker(), tracker(pitch_tracker="swiftf0"), tracker()] == ["quick", "swiftf0", "swiftf0"]
+    assert tracker(pitch_tracker="quick") == "quick"
+
+
+def test_a_copy_of_run_sh_runs_its_own_commands(copy):
+    (copy / "mine.sh").write_text((copy / "run.sh").read_text() + 'echo "mine: ${exp}"\n')
+    (copy / "mine.sh").chmod(0o755)
+    assert f"mine: {EXP}" in run_recipe(copy, "--stage", 2, "--stop-stage", 2, script="mine.sh")

@@ -202,7 +202,7 @@ def test_a_timing_chooses_the_precision(monkeypatch, cost, chosen):
 def test_the_timing_leaves_no_trace_and_a_resumed_run_keeps_its_choice(train, tmp_path, monkeypatch):
     choices, timed = iter(["float32", "bfloat16"]), trials.quicker_precision
     monkeypatch.setattr("espnet_lite.devices.has_bfloat16", lambda device: True)
-    monkeypatch.setattr(trials, "quicker_precision", lambda updates: timed(updates) and next(choices))
+    monkeypatch.setattr(trials, "quicker_precision", lambda *given: timed(*given) and next(choices))
     monkeypatch.setattr(trials, "MOST_TRIALS", 4)
     assert train(tmp_path / "told") == train(tmp_path / "auto", "--precision auto --epochs 1") == 0
     assert train(tmp_path / "auto", "--precision auto") == 0 and next(choices) == "bfloat16"

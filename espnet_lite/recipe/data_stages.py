@@ -66,9 +66,14 @@ def run_data_script(plan: Plan) -> bool:
     return not ALL.is_dir()
 
 
+def _as_before(layout: Layout) -> Path:
+    """Marks data that release 0.2.0 has trained on."""
+    return Path(f"data/.{layout.prefix}unmended")
+
+
 def prepare_steps(plan: Plan, layout: Layout) -> Iterator[Step]:
     is_own, record = plan.values["corpus"] == OWN, Path(f"data/.{layout.prefix}record")
-    root, as_before = ALL if DATA_SCRIPT.is_file() else _root(plan), Path(f"data/.{layout.prefix}unmended")
+    root, as_before = ALL if DATA_SCRIPT.is_file() else _root(plan), _as_before(layout)
     # Release 0.2.0 neither cut nor mended. A model that it has trained keeps its data, until the user asks.
     old = records.read(record)
     is_old = as_before.exists() or (bool(old) and "code" not in old and any(Path("exp").glob("*/results/*")))
@@ -112,9 +117,10 @@ def feature_steps(plan: Plan, layout: Layout) -> Iterator[Step]:
 
     mel = {name: plan.values[name] for name in FeatureSpec.flag_names()} | {"filetype": filetype}
     stft = mel | dict.fromkeys(["n_mels", "fmin", "fmax"])
-    # Experiments that have been trained on a dump's pitch go on with it.
+    # Experiments that have been trained on SwiftF0's pitch, as all of release 0.2.0 were, go on with it.
     earlier = records.read(layout.raw() / ".record")
-    keeps = earlier and "pitch_tracker" not in plan.given and earlier["settings"].get("pitch_tracker") != "quick"
+    keeps = earlier["settings"].get("pitch_tracker") != "quick" if earlier else _as_before(layout).exists()
+    keeps &= "pitch_tracker" not in plan.given
     mel |= {"pitch_tracker": "swiftf0" if keeps else plan.options.pitch_tracker}
     for kind, title, settings in [("", "features", mel), ("stft_", "STFT magnitudes", stft)][: 1 + plan.needs_stft]:
         raw, out = layout.raw(kind), layout.normalised(kind)

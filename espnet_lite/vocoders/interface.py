@@ -114,9 +114,12 @@ def interpolate_pitch(f0: Tensor) -> Tensor:
     # Place n of this table is the frame of the nth voiced one; unvoiced frames go after those, each to its own.
     table = torch.zeros_like(frame).scatter(0, torch.where(voiced, seen - 1, count + frame - seen), frame)
     before, after = table[(seen - 1).clamp_min(0)], table[torch.minimum(seen, count - 1).clamp_min(0)]
-    levels = torch.where(voiced, f0, USUAL_F0).log()
+    # Each runtime rounds log and exp otherwise in single precision, by which the pulses would drift apart.
+    levels = torch.where(voiced, f0, USUAL_F0).double().log().to(f0.dtype)
     share = ((frame - before).to(f0.dtype) / (after - before).clamp_min(1)).clamp(0.0, 1.0)
-    return torch.where(voiced, f0, (levels[before] + (levels[after] - levels[before]) * share).exp())
+    return torch.where(
+        voiced, f0, (levels[before] + (levels[after] - levels[before]) * share).double().exp().to(f0.dtype)
+    )
 
 
 def at_samples(values: Tensor, hop: int) -> Tensor:

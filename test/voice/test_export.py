@@ -41,11 +41,9 @@ def test_an_exported_voice_speaks_the_same_without_torch(toy, tmp_path, by_traci
     )
     assert list(tmp_path.iterdir()) == [path] and str(ROOT).encode() not in path.read_bytes()
     ours, theirs = Voice(Synthesiser.load(toy.exp / "voice")), Voice.load(path)
-    for text in ("A", "Sea foam, moon.", "palm leaf " * 3):
+    for text in ("A", "Sea foam, moon.", "palm leaf " * 3, "palm leaf " * 20):
         assert_same(ours, theirs, text)
         assert_same(ours, theirs, text, speed=1.3, pitch=-2, energy=0.7, seed=4, liveliness=0.5)
-    # The last bit of the pitch adds up in the pulses' phase, most of all where the same words repeat.
-    assert_alike(ours, theirs, "palm leaf " * 20)
     assert_same(ours, theirs, 'Sea <break/> <prosody rate="slow">foam</prosody> moon', ssml=True)
     script = "import sys; from espnet_lite.bin.cli import main; sys.exit(main(sys.argv[1:]) or 'torch' in sys.modules)"
     flags = ["-o", tmp_path / "a.wav", "--liveliness", "0.5"]

@@ -55,11 +55,11 @@ def write_results(
         return held_out.sounds(key, read_sound(sources.decoded / "wav" / f"{file_name(key)}.wav"))
 
     found, bar = dict[str, listening.Comparison](), Progress("scoring", 0, len(said))
+    compare = partial(listening.compare, spec=held_out.spec, recogniser=recogniser)
     # A recogniser uses all cores by itself. The vocoder stays in this thread, for its random state.
     with ThreadPoolExecutor(workers := 1 if recogniser else torch.get_num_threads()) as threads:
         keys = iter(said)
         while some := list(islice(keys, 4 * workers)):
-            compare = partial(listening.compare, spec=held_out.spec, recogniser=recogniser)
             found |= zip(some, threads.map(compare, list(map(sounds, some))))
             bar.update(len(found))
     bar.close()

@@ -68,7 +68,8 @@ def exported(synthesiser: Synthesiser, source: str = "", quantise: bool = True) 
         with contextlib.suppress(Exception):
             with _Traceable():
                 traced = _by_tracing(graph, inputs)
-            content = finished if _agrees(finished := _finished(traced, metadata), probe, heard, 0.01) else None
+            if _agrees(finished := _finished(traced, metadata), probe, heard, 0.01):
+                content = finished
         content = content or _finished(_by_torch_export(graph, inputs), metadata)
     if not quantise:
         return content

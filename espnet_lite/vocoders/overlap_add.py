@@ -11,9 +11,8 @@ from torch import Tensor, nn
 from espnet_lite.layers.basic import constant, fixed_linear
 from espnet_lite.vocoders.stft import spectrum
 
-Spectra = tuple[
-    Tensor, Tensor
-]  # real and imaginary parts, on which a CPU is several times quicker than on complex numbers
+# Real and imaginary parts, on which a CPU is several times quicker than on complex numbers.
+Spectra = tuple[Tensor, Tensor]
 
 
 class OverlapAdd(nn.Module):

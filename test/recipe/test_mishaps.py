@@ -54,41 +54,47 @@ def unbroken(tmp_path_factory):
     return root / "corpus", voice_of(recipe)
 
 
+def kill_in(stage, recipe, corpus, draws):
+    """Whether the run was still going when it was hit. The victim is the driver, any one process, or all."""
+    run = subprocess.Popen(
+        [recipe / "run.sh", *OPTIONS, corpus],
+        env=os.environ | {"ESPNET_LITE_VENV": sys.prefix},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        start_new_session=True,
+    )
+    seen = ""
+    for line in run.stdout:
+        seen += line
+        if line.startswith("[") and int(line.split("stage ")[1][0]) >= stage and "up to date" not in line:
+            break
+    assert "error: " not in seen and "Traceback" not in seen, seen
+    time.sleep(draws.uniform(2, 6) if stage == 3 else draws.uniform(0, 0.25 if stage < 3 else 1))
+    victim = draws.choice([run.pid, -run.pid, draws.choice(in_group(run.pid) or [run.pid])])
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(victim, signal.SIGKILL)
+    if victim not in (run.pid, -run.pid):  # the driver may be waiting for another job than the one that died
+        time.sleep(0.3)
+        run.kill()
+    killed = run.wait() != 0
+    run.stdout.close()
+    deadline = time.monotonic() + 60
+    while in_group(run.pid):
+        assert time.monotonic() < deadline, "a worker was left behind"
+        time.sleep(0.05)
+    return killed
+
+
 @pytest.mark.long
 def test_twenty_kills_give_the_weights_of_an_unbroken_run(unbroken, tmp_path):
-    """Each stage is hit, at a random time after it begins. The victim is the driver, any one process, or all."""
-    recipe, draws, kills = small_recipe(tmp_path), random.Random(0), 0
-    for stage in [0, 0, 1, 1, 1, 2, 2, 2, *[3] * 7, 4, 5, 6, 6, 7, 7]:
-        run = subprocess.Popen(
-            [recipe / "run.sh", *OPTIONS, unbroken[0]],
-            env=os.environ | {"ESPNET_LITE_VENV": sys.prefix},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            start_new_session=True,
-        )
-        seen = ""
-        for line in run.stdout:
-            seen += line
-            if line.startswith("[") and int(line.split("stage ")[1][0]) >= stage and "up to date" not in line:
-                break
-        assert "error: " not in seen and "Traceback" not in seen, seen
-        time.sleep(draws.uniform(2, 6) if stage == 3 else draws.uniform(0, 0.25 if stage < 3 else 1))
-        victims = draws.choice([[run.pid], [-run.pid], draws.sample(in_group(run.pid) or [run.pid], 1)])
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(victims[0], signal.SIGKILL)
-        if victims[0] not in (run.pid, -run.pid):  # the driver may be waiting for another job than the one that died
-            time.sleep(0.3)
-            run.kill()
-        kills += run.wait() != 0
-        run.stdout.close()
-        deadline = time.monotonic() + 60
-        while in_group(run.pid):
-            assert time.monotonic() < deadline, "a worker was left behind"
-            time.sleep(0.05)
+    """Each stage is hit, at a random time after it begins."""
+    recipe, draws = small_recipe(tmp_path), random.Random(0)
+    # A quick machine may finish the last stages before they are hit, so the twenty come before those.
+    certain, late = [*[0] * 4, *[1] * 5, *[2] * 4, *[3] * 7], [4, 5, 6, 7]
+    assert sum(kill_in(stage, recipe, unbroken[0], draws) for stage in certain + late) >= 20
     run_recipe(recipe, *OPTIONS, unbroken[0])
-    print(f"{kills} kills")
-    assert kills >= 20 and same_weights(voice_of(recipe), unbroken[1])
+    assert same_weights(voice_of(recipe), unbroken[1])
 
 
 @pytest.mark.long

@@ -2,7 +2,7 @@
 
 torch gives float32 products to MKL, which lays the weights out anew at each call, and uses AVX-512 only on Intel's
 CPUs. oneDNN, which torch has too, takes weights that were laid out once, and uses AVX-512 on any CPU. It builds a
-kernel for each new shape, so lengths are rounded up. With ESPNET_LITE_KERNELS=plain, each route is torch's own.
+kernel for each new shape, so small lengths are rounded up. With ESPNET_LITE_KERNELS=plain, each route is torch's own.
 """
 
 import os
@@ -14,10 +14,13 @@ from torch import Tensor, nn
 from torch.nn.grad import conv2d_weight
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from espnet_lite import winograd
+
 PLAIN = os.environ.get("ESPNET_LITE_KERNELS") == "plain"
 WIDE_CPU = torch.backends.cpu.get_cpu_capability() == "AVX512"
 LEAST_PACKED = 2**15  # weights; for fewer, calling oneDNN costs more than it saves
 LEAST_DIVERTED = 2**28  # multiplications; only these repay a new kernel
+LEAST_TILED = 512  # rows; for fewer, transforming the weights costs what Winograd's convolution saves
 _LENGTH_STEP, _ROW_STEP = 64, 32
 _CAN_PACK = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
 
@@ -28,6 +31,10 @@ def _is_tuned(x: Tensor) -> bool:
 
 def _goes_to_mkl(x: Tensor) -> bool:
     return _is_tuned(x) and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+
+
+def _product_type(x: Tensor) -> torch.dtype:
+    return torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype
 
 
 def bfloat16_products() -> bool:
@@ -46,16 +53,34 @@ def fuses_attention(query: Tensor) -> bool:
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    if WIDE_CPU and _goes_to_mkl(x) and x.numel() * len(weight) >= LEAST_DIVERTED:
-        return _convolve_rows(x.flatten(0, -2), weight[..., None], bias).unflatten(0, x.shape[:-1])
+    if WIDE_CPU and _CAN_PACK and _goes_to_mkl(x) and x.numel() * len(weight) >= LEAST_DIVERTED:
+        return _Product.apply(x.reshape(-1, x.shape[-1]).contiguous(), weight, bias).view(*x.shape[:-1], -1)
     if (
         _is_tuned(x)
         and torch.is_autocast_enabled("cpu")
         and (spare := -(rows := x.numel() // x.shape[-1]) % _LENGTH_STEP)
     ):
-        padded = F.pad(x.reshape(rows, -1).to(torch.get_autocast_dtype("cpu")), (0, 0, 0, spare))
+        padded = F.pad(x.reshape(rows, -1).to(_product_type(x)), (0, 0, 0, spare))
         return F.linear(padded, weight, bias)[:rows].view(*x.shape[:-1], -1)
     return F.linear(x, weight, bias)
+
+
+class _Product(torch.autograd.Function):
+    """`linear` of rows, by oneDNN."""
+
+    @staticmethod
+    def forward(context: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(rows, weight)
+        return torch.ops.mkldnn._linear_pointwise(rows, weight.contiguous(), bias, "none", [], "")
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (rows, weight), wanted, gradient = context.saved_tensors, context.needs_input_grad, gradient.contiguous()
+        return (
+            _Product.apply(gradient, weight.T, None) if wanted[0] else None,
+            outer_sum(gradient, rows) if wanted[1] else None,
+            gradient.sum(0) if wanted[2] else None,
+        )
 
 
 def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, packed: "Packed | None") -> Tensor:
@@ -64,14 +89,33 @@ def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, packed: "Packed | N
     if width > 1:
         if PLAIN:
             return F.conv1d(x.mT, weight, bias).mT
+        if _goes_to_mkl(x) and torch.is_grad_enabled() and len(x) * length >= LEAST_TILED and winograd.suits(width):
+            return winograd.convolve(x, weight, bias, linear)
         if not x.is_cpu or (WIDE_CPU and _goes_to_mkl(x) and not packed):  # the padded utterances go end to end
             return _convolve_rows(x.flatten(0, 1), weight, bias).unflatten(0, (len(x), -1))[:, :length]
         # Otherwise one matrix product is quicker than the convolution library.
         if _is_tuned(x):
-            x = torch.cat([x[:, start : start + length] for start in range(width)], -1)
+            x = _Windows.apply(x.to(_product_type(x)), width)
         else:  # ONNX Runtime copies them once
             x = x[:, torch.arange(length)[:, None] + torch.arange(width)].flatten(2)
     return packed(x, bias) if packed else linear(x, as_matrix(weight), bias)
+
+
+class _Windows(torch.autograd.Function):
+    """(B, L + width - 1, D) to (B, L, width x D), in one copy."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, width: int) -> Tensor:
+        context.width = width
+        return x.flatten(1).unfold(1, width * x.shape[2], x.shape[2]).contiguous()
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        first, *others = gradient.chunk(context.width, 2)
+        total = F.pad(first, (0, 0, 0, len(others)))
+        for start, part in enumerate(others, 1):
+            total[:, start : start + part.shape[1]].add_(part)
+        return total, None
 
 
 def as_matrix(weight: Tensor) -> Tensor:
@@ -109,7 +153,9 @@ def outer_sum(a: Tensor, b: Tensor) -> Tensor:
     if not (WIDE_CPU and _goes_to_mkl(a) and a.numel() * b.shape[1] >= LEAST_DIVERTED):
         return a.T @ b
     of_outputs, image = (rows[None, None].permute(0, 3, 1, 2) for rows in (a, b))
-    return conv2d_weight(image, (a.shape[1], b.shape[1], 1, 1), of_outputs).flatten(1)
+    # On one thread, torch gives oneDNN a width of 1 only if it is dilated, which on a height of 1 changes nothing.
+    dilation = 2 if torch.get_num_threads() == 1 else 1
+    return conv2d_weight(image, (a.shape[1], b.shape[1], 1, 1), of_outputs, dilation=(dilation, 1)).flatten(1)
 
 
 def _convolve_rows(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -117,13 +163,8 @@ def _convolve_rows(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
     They go to oneDNN as one channels-last image, whose length is rounded up so that it meets few shapes.
     """
-    spare = -len(rows) % _LENGTH_STEP + weight.shape[2] - 1
-    image = (F.pad(rows, (0, 0, 0, spare)) if spare else rows)[None, None].permute(0, 3, 1, 2)
-    # On one thread, torch gives oneDNN a width of 1 only if it is dilated, which on a height of 1 changes nothing.
-    dilation = 2 if weight.shape[2] == torch.get_num_threads() == 1 else 1
-    return (
-        F.conv2d(image, weight[:, :, None], bias, dilation=(dilation, 1)).permute(0, 2, 3, 1).flatten(0, 2)[: len(rows)]
-    )
+    image = F.pad(rows, (0, 0, 0, -len(rows) % _LENGTH_STEP + weight.shape[2] - 1))[None, None].permute(0, 3, 1, 2)
+    return F.conv2d(image, weight[:, :, None], bias).permute(0, 2, 3, 1).flatten(0, 2)[: len(rows)]
 
 
 class Packed:

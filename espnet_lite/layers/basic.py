@@ -1,5 +1,7 @@
 """Convolution, batch norm and dropout over (B, T, D), in which padding has no effect."""
 
+from typing import Any
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -61,22 +63,39 @@ class Dropout(nn.Dropout):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or self.p == 0:
             return x
-        return x * (keep_mask(x, self.p) / (1 - self.p))
+        return x * keep_mask(x, self.p).div_(1 - self.p)
 
 
 def keep_mask(like: Tensor, rate: float) -> Tensor:
     """Zeros with probability `rate`, otherwise ones, in the shape and type of `like`."""
     words = torch.empty((like.numel() + 3) // 4, dtype=torch.int64, device=like.device).random_(-(2**63), None)
     draws = words.view(torch.int16)[: like.numel()].view(like.shape)
-    return (draws >= min(round(rate * 65536) - 32768, 32767)).to(like.dtype)
+    return draws.ge_(min(round(rate * 65536) - 32768, 32767)).to(like.dtype)
+
+
+class _ReluDropout(torch.autograd.Function):
+    """Its output shows what was dropped, so no mask is kept."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, rate: float) -> Tensor:
+        y, context.scale = keep_mask(x, rate), 1 / (1 - rate)
+        context.save_for_backward(torch.addcmul(x.new_zeros(()), x, y, value=context.scale, out=y).relu_())
+        return y
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return torch.ops.aten.threshold_backward(gradient, *context.saved_tensors, 0).mul_(context.scale), None
 
 
 class ConvBlock(nn.Sequential):
-    """A sequence whose convolutions and batch norms are given the mask."""
+    """A sequence whose convolutions and batch norms are given the mask. A ReLU and its dropout run as one."""
 
     def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
-        for layer in self:
-            if isinstance(layer, Dropout) and not layer.training:
-                continue
-            x = layer(x, mask) if isinstance(layer, Conv | BatchNorm | ConvBlock) else layer(x)
+        layers = [layer for layer in self if not isinstance(layer, Dropout) or (layer.training and layer.p)]
+        while layers:
+            layer = layers.pop(0)
+            if isinstance(layer, nn.ReLU) and layers and isinstance(layers[0], Dropout):
+                x = _ReluDropout.apply(x, layers.pop(0).p)
+            else:
+                x = layer(x, mask) if isinstance(layer, Conv | BatchNorm | ConvBlock) else layer(x)
         return x

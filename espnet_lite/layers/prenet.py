@@ -26,7 +26,7 @@ class Prenet(nn.Module):
             x = layer(x)
             # On in eval mode too: the decoder has only ever seen its previous frame through this noise.
             if self.rate:
-                x = x * (scales[number] if scales else keep_mask(x, self.rate) / (1 - self.rate))
+                x = x * (scales[number] if scales else keep_mask(x, self.rate).div_(1 - self.rate))
         return x
 
 

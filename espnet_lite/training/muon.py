@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import reduce
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-
-from espnet_lite import devices
 
 MOMENTUM = 0.9
 LEAST_SIDE = 32  # a narrower matrix is left to AdamW
@@ -64,10 +63,18 @@ def orthogonal(matrices: Tensor) -> Tensor:
     rows = matrices.shape[1]
     x = matrices.view(-1, rows if rows % BLOCK_ROWS else BLOCK_ROWS, matrices.shape[2])
     tall = x.shape[1] > x.shape[2]
-    x = x / (torch.linalg.vector_norm(x, dim=(1, 2), keepdim=True) + 1e-12)
-    x = (x.mT if tall else x).to(torch.bfloat16 if devices.has_bfloat16(x.device) else x.dtype).contiguous()
+    gram = x.mT @ x if tall else x @ x.mT
+    square = gram.diagonal(dim1=1, dim2=2).sum(1)[:, None, None] + 1e-24  # of the Frobenius norm
+    factor = _inverse_root(gram / square) * (max(x.shape[1:]) / square).sqrt()
+    return (x @ factor if tall else factor @ x).view(matrices.shape)
+
+
+def _inverse_root(gram: Tensor) -> Tensor:
+    """Roughly. Each Newton-Schulz step multiplies by a polynomial of the Gram matrix, so only that need be followed."""
     a, b, c = NEWTON_SCHULZ
+    factors: list[Tensor] = []
     for _ in range(STEPS):
-        gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return ((x.mT if tall else x).to(matrices.dtype) * x.shape[2] ** 0.5).reshape(matrices.shape)
+        gram = factors[-1] @ gram @ factors[-1] if factors else gram
+        factors.append(torch.baddbmm(gram, gram, gram, beta=b, alpha=c))
+        factors[-1].diagonal(dim1=1, dim2=2).add_(a)
+    return reduce(torch.bmm, factors)

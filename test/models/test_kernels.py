@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from support import ROOT
 
 from espnet_lite import kernels
-from espnet_lite.layers.basic import Conv
+from espnet_lite.layers.basic import Conv, ConvBlock, Dropout
 from espnet_lite.models.tacotron2.energies import Energies
 
 
@@ -34,6 +34,28 @@ def test_products_equal_torchs_by_any_route(monkeypatch, wide):
         torch.testing.assert_close(conv(x), plain)
 
 
+@pytest.mark.parametrize("width", [2, 3, 5, 7, 9, 15])
+@pytest.mark.parametrize("least_tiled", [0, 10**9])
+def test_convolutions_have_torchs_outputs_and_gradients(monkeypatch, width, least_tiled):
+    monkeypatch.setattr(kernels, "WIDE_CPU", False)
+    monkeypatch.setattr(kernels, "LEAST_TILED", least_tiled)
+    torch.manual_seed(0)
+    for length in range(1, 14):
+        sizes = (2, length + width - 1, 5), (7, 5, width), (7,)
+        x, weight, bias = inputs = [torch.randn(size, requires_grad=True) for size in sizes]
+        both, given = (kernels.convolve(*inputs, None), F.conv1d(x.mT, weight, bias).mT), torch.randn(2, length, 7)
+        torch.testing.assert_close(*((y, torch.autograd.grad(y, inputs, given)) for y in both), atol=1e-4, rtol=1e-4)
+
+
+def test_a_relu_with_its_dropout_is_the_two_in_turn():
+    x, layers, found = torch.randn(3, 50, 8, requires_grad=True), (torch.nn.ReLU(), Dropout(0.3)), []
+    for block in (ConvBlock(*layers), torch.nn.Sequential(*layers)):
+        torch.manual_seed(0)
+        found.append((y := block(x), torch.autograd.grad(y.sin().sum(), x)))
+    torch.testing.assert_close(*found)
+    assert 0.25 < (y[x > 0] == 0).float().mean() < 0.35
+
+
 def test_the_energies_have_autograds_gradients():
     torch.manual_seed(0)
     inputs = [torch.randn(size, requires_grad=True) for size in ((2, 5, 4), (3, 4), (4,), (6, 2, 4), (2, 5, 3))]
@@ -52,6 +74,7 @@ def test_the_energies_have_autograds_gradients():
 @pytest.mark.parametrize(("name", "options"), [*((name, {}) for name in tiny.SIZES), ("tacotron2", {"use_cbhg": True})])
 def test_each_model_has_the_loss_and_gradients_of_its_plain_twin(monkeypatch, name, options):
     monkeypatch.setattr(kernels, "LEAST_DIVERTED", 0)
+    monkeypatch.setattr(kernels, "LEAST_TILED", 0)
     model, found = tiny.build(name, **options), []
     for plain in (False, True):
         monkeypatch.setattr(kernels, "PLAIN", plain)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from espnet_lite.kernels import Linear
+from espnet_lite.layers.attention import attend, mask_bias
 from espnet_lite.layers.basic import Conv, ConvBlock, Dropout
 from espnet_lite.layers.embeddings import PositionalEncoding
 from espnet_lite.layers.masks import if_padded
@@ -113,10 +113,8 @@ class SelfAttention(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor, weights: list[Tensor] | None) -> Tensor:
         q, k, v = (f(x).unflatten(-1, (self.heads, -1)).transpose(1, 2) for f in (self.query, self.key, self.value))
-        keys = mask[:, None, None]
+        mixed = attend(q, k, v, mask_bias(mask)[:, None, None], weights, self.rate * self.training)
         if weights is not None:
-            scores = (q @ k.transpose(2, 3) / q.shape[-1] ** 0.5).masked_fill(~keys, -torch.inf)
-            weights.append(scores.softmax(-1) * mask[:, None, :, None])
-        mixed = F.scaled_dot_product_attention(q, k, v, keys, self.rate if self.training else 0.0)
+            weights[-1] = weights[-1] * mask[:, None, :, None]
         y = self.out(mixed.transpose(1, 2).flatten(2))
         return self.concat(torch.cat([x, y], -1)) if self.concat else self.dropout(y)

@@ -3,19 +3,14 @@
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from espnet_lite.kernels import Linear, fuses_attention
-from espnet_lite.layers.basic import Dropout
+from espnet_lite.kernels import Linear
+from espnet_lite.layers.attention import attend
+from espnet_lite.layers.basic import ConvBlock, Dropout
 from espnet_lite.models.transformer.options import TransformerOptions
 
 EPSILON = 1e-6
-
-
-def mask_bias(allowed: Tensor) -> Tensor:
-    """A mask as a bias of the scores: 0, or -inf."""
-    return allowed.float().log()
 
 
 class Keys(NamedTuple):
@@ -40,17 +35,7 @@ class Attention(nn.Module):
 
     def forward(self, x: Tensor, source: Keys, bias: Tensor | None, weights: list[Tensor] | None = None) -> Tensor:
         """`bias` is added to the scores, (B, heads, queries, keys). The weights are appended to `weights`, if given."""
-        query = self._split(self.query(x))
-        if weights is None and fuses_attention(query):
-            mixed = F.scaled_dot_product_attention(
-                query, source.keys, source.values, None if bias is None else bias.to(query.dtype)
-            )
-        else:
-            scores = (query * query.shape[-1] ** -0.5 @ source.keys.mT).float()
-            shares = (scores if bias is None else scores + bias).softmax(-1)
-            mixed = shares.to(query.dtype) @ source.values
-            if weights is not None:
-                weights.append(shares)
+        mixed = attend(self._split(self.query(x)), *source, bias, weights)
         if self.training and self.dropped:
             kept = torch.rand(len(x), self.heads, 1, 1, device=x.device).argsort(1) >= self.dropped
             mixed = mixed * (kept.to(mixed.dtype) * (self.heads / max(self.heads - self.dropped, 1)))
@@ -64,7 +49,7 @@ class EncoderBlock(nn.Module):
     def __init__(self, width: int, o: TransformerOptions) -> None:
         super().__init__()
         self.own_norm, self.own = nn.LayerNorm(width, EPSILON), Attention(width, width, o.n_heads)
-        self.feed_forward = nn.Sequential(
+        self.feed_forward = ConvBlock(
             nn.LayerNorm(width, EPSILON),
             Linear(width, o.d_ffn),
             nn.ReLU(),

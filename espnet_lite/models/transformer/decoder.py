@@ -7,11 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from espnet_lite.kernels import Linear
+from espnet_lite.layers.attention import mask_bias
 from espnet_lite.layers.basic import Dropout
 from espnet_lite.layers.embeddings import sinusoids
 from espnet_lite.layers.prenet import Prenet, PrenetNoise
 from espnet_lite.models.stopping import StoppingOptions, length_limits, pad_steps
-from espnet_lite.models.transformer.blocks import EPSILON, DecoderBlock, mask_bias
+from espnet_lite.models.transformer.blocks import EPSILON, DecoderBlock
 from espnet_lite.models.transformer.feedback import Feedback, Place
 from espnet_lite.models.transformer.options import TransformerOptions
 from espnet_lite.models.transformer.stepping import BlockStepper

@@ -5,11 +5,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from espnet_lite.layers.attention import mask_bias
 from espnet_lite.layers.basic import Conv, ConvBlock, Dropout
 from espnet_lite.layers.embeddings import TokenEmbedding, sinusoids
 from espnet_lite.models.conditioning import Speakers, Tones
 from espnet_lite.models.structures import Batch
-from espnet_lite.models.transformer.blocks import EPSILON, EncoderBlock, mask_bias
+from espnet_lite.models.transformer.blocks import EPSILON, EncoderBlock
 from espnet_lite.models.transformer.options import TransformerOptions
 
 

@@ -1,5 +1,6 @@
 """An aligner that learns from the corpus itself, in seconds: a hidden Markov model from a flat start."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from espnet_lite.audio.spectral import cepstra
 from espnet_lite.text.spec import GAPS, SPACE
 
 CEPSTRA = 13
-PASSES = 16
+PASSES = [*[40_000] * 8, *[75_000] * 5, *[math.inf] * 3]  # the most frames of each; a rough model needs few
 SHORTEST_PAUSE = 0.06  # seconds; anything shorter is the closure of a stop
 PAUSE_COST = 8.0  # log weight against a pause where the text has no punctuation
 PRIOR_FRAMES = 30  # a state's covariance is the shared one until it has seen about this many frames
@@ -64,6 +65,7 @@ class Aligner:
         self._corpus_mean = self._whitening = self._weights = np.zeros(0, np.float32)
 
     def fit(self, speeches: Sequence[Speech]) -> None:
+        """They should come in a random order, as the early passes take only the first."""
         units = sorted({unit for speech in speeches for token in speech.units for unit in token})
         # State 1 is speech in general, for sounds that training never met.
         self._first_state = {unit: 2 + index * self._depth for index, unit in enumerate(units)}
@@ -73,15 +75,14 @@ class Aligner:
         speeches, graphs = [speech for speech, _ in usable], [graph for _, graph in usable]
         self._corpus_mean = np.concatenate([speech.frames for speech in speeches]).mean(0)
         evened = [self._even_out(speech.frames) for speech in speeches]
-        frames = np.concatenate(evened)
-        paths = [_even_path(speech.frames, graph) for speech, graph in usable]
-        exact = frames.astype(np.float64)
-        moments = exact.T @ exact
-        for number in range(PASSES + 1):
+        exact, ends = np.concatenate(evened).astype(np.float64), np.cumsum(list(map(len, evened)))
+        counts = [min(int(np.searchsorted(ends, most)) + 1, len(ends)) for most in PASSES]
+        moments = {end: exact[:end].T @ exact[:end] for end in {ends[count - 1] for count in counts}}
+        paths = [_even_path(speech.frames, graph) for speech, graph in usable[: counts[0]]]
+        for number, count in enumerate([*counts, 0]):
             labels = np.concatenate([graph.states[path] for graph, path in zip(graphs, paths)])
-            self._estimate(exact, moments, labels, own_variances=number >= PASSES // 2)
-            if number < PASSES:
-                paths = self._search(evened, graphs)
+            self._estimate(exact[: len(labels)], moments[len(labels)], labels, own_variances=number >= len(PASSES) // 2)
+            paths = self._search(evened[:count], graphs[:count])
 
     def align(self, speeches: Sequence[Speech]) -> list[Alignment | None]:
         """None for speech with fewer frames than its text needs."""

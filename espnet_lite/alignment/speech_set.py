@@ -15,10 +15,11 @@ from espnet_lite.data.archive import load_array
 from espnet_lite.data.tables import read_scp, read_table
 from espnet_lite.errors import require
 from espnet_lite.files import PathLike
+from espnet_lite.processes import in_parts
 from espnet_lite.text import spec as text_spec
 
 FITTING_FRAMES = 150_000  # about 40 minutes; more makes the aligner slower and no better
-CHUNK = 500  # utterances held in memory
+PART = 128  # utterances that are aligned at a time
 
 
 @dataclass(frozen=True)
@@ -83,10 +84,10 @@ class SpeechSet:
         return aligner
 
     def aligned(self, aligner: Aligner) -> Iterator[tuple[str, Alignment | None]]:
-        keys: Sequence[str] = sorted(self.tokens)
-        for start in range(0, len(keys), CHUNK):
-            some = keys[start : start + CHUNK]
-            yield from zip(some, aligner.align([self._speech(key) for key in some]))
+        keys = sorted(self.tokens)
+        yield from zip(
+            keys, in_parts(lambda some: aligner.align(list(map(self._speech, some))), keys, PART), strict=True
+        )
 
     def _speech(self, key: str) -> Speech:
         tokens = self.tokens[key].split()

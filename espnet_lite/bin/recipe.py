@@ -11,9 +11,9 @@ from pathlib import Path
 
 from espnet_lite.config import Action, Parser
 from espnet_lite.errors import require
+from espnet_lite.processes import end_with_parent
 from espnet_lite.recipe import options as recipe_options
 from espnet_lite.recipe import recipe
-from espnet_lite.recipe.jobs import end_with_parent
 from espnet_lite.recipe.layout import Layout
 from espnet_lite.recipe.plan import Plan, make_plan
 

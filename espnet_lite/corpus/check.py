@@ -15,7 +15,7 @@ from espnet_lite.audio import spectral
 from espnet_lite.audio.io import Sound
 from espnet_lite.audio.spec import FeatureSpec
 from espnet_lite.corpus.mending import Mend
-from espnet_lite.corpus.prepare import FEWEST_CLIPS, Corpus, PrepareOptions, Survey, require_few, survey
+from espnet_lite.corpus.prepare import FEWEST_CLIPS, Corpus, PrepareOptions, require_few, survey
 from espnet_lite.data.tables import Table
 from espnet_lite.data.transcripts import read_words, write_guesses
 from espnet_lite.errors import require
@@ -31,19 +31,21 @@ class _Features:
     """Each clip's log-mel, kept in a file so that memory does not grow with the corpus."""
 
     def __init__(self, file: IO[bytes], spec: FeatureSpec) -> None:
-        self._file, self._spec, self._places = file, spec, dict[str, tuple[int, int]]()
+        self._file, self._spec, self._places = file, spec, dict[str, tuple[int, int, int]]()
 
-    def add(self, key: str, sound: Sound) -> None:
-        self._places[key] = self._file.seek(0, os.SEEK_END), sound.rate
-        np.save(
-            self._file, spectral.features(spectral.magnitudes(sound.at_rate(self._spec.fs), self._spec), self._spec)
-        )
+    def analyse(self, sound: Sound) -> np.ndarray:
+        return spectral.features(spectral.magnitudes(sound.at_rate(self._spec.fs), self._spec), self._spec)
+
+    def keep(self, key: str, frames: np.ndarray, rate: int) -> None:
+        offset = self._file.tell()
+        self._places[key] = offset, self._file.write(frames.astype(np.float32).tobytes()), rate
+        self._file.flush()
 
     def read(self, key: str, mend: Mend | None) -> np.ndarray:
         """A mend is made on the frames, which spares a second decoding."""
-        offset, rate = self._places[key]
-        self._file.seek(offset)
-        frames, hop = np.load(self._file), rate * self._spec.frame_seconds
+        offset, size, rate = self._places[key]
+        content = os.pread(self._file.fileno(), size, offset)  # workers share the file, and so must not seek
+        frames, hop = np.frombuffer(content, np.float32).reshape(-1, self._spec.dim), rate * self._spec.frame_seconds
         if not mend:
             return frames
         last = None if mend.end is None else int(mend.end / hop) + 1
@@ -52,10 +54,10 @@ class _Features:
 
 def check(
     corpus: Corpus, options: PrepareOptions, spec: FeatureSpec, text: TextSpec, show: Callable[[list[str]], None]
-) -> Survey:
-    """Goes through what stages 0 and 2 do, and fails if they would. The suspects count as skipped in the result."""
+) -> None:
+    """Goes through what stages 0 and 2 do, and fails if they would."""
     with tempfile.TemporaryFile() as file:
-        return _check(corpus, options, spec, text, show, _Features(file, spec))
+        _check(corpus, options, spec, text, show, _Features(file, spec))
 
 
 def _check(
@@ -65,8 +67,8 @@ def _check(
     text: TextSpec,
     show: Callable[[list[str]], None],
     features: _Features,
-) -> Survey:
-    found = survey(corpus, options, features.add)
+) -> None:
+    found = survey(corpus, options, features.analyse, features.keep)
     tables, frontend, prepared = (
         found.data.tables,
         frontend_for(text),
@@ -111,7 +113,6 @@ def _check(
         show([f"Ready: this corpus can be made into a voice.{aside}"])
     finally:
         show([found.closing()])
-    return found
 
 
 def _scratch_file(prefix: str) -> str:

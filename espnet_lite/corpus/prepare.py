@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -22,9 +23,11 @@ from espnet_lite.data.tables import Table, read_table
 from espnet_lite.errors import UserError, listing, raise_all, require
 from espnet_lite.files import PathLike, atomic_folder, file_name, write_lines
 from espnet_lite.options import Options, option
+from espnet_lite.processes import in_parts
 from espnet_lite.text.characters import clean
 
 FEWEST_CLIPS, MOST_CLIPS = 3, 1_000_000
+PART = 32  # clips that a worker reads at a time
 COPIES = "copied_clips"  # the folder, beside the sets, of clips that are not read from the originals
 
 
@@ -130,8 +133,21 @@ def require_few(lost: Sequence[str], given: int, share: float, remedy: str = "Me
     )
 
 
-def survey(corpus: Corpus, options: PrepareOptions, on_sound: Callable[[str, Sound], None] | None = None) -> Survey:
-    """Read each clip once. `on_sound` is given those that can be used."""
+class _Heard(NamedTuple):
+    seconds: float
+    rate: int
+    notes: list[str]
+    health: Health | None
+    features: np.ndarray | None
+
+
+def survey(
+    corpus: Corpus,
+    options: PrepareOptions,
+    analyse: Callable[[Sound], np.ndarray] | None = None,
+    keep: Callable[[str, np.ndarray, int], None] | None = None,
+) -> Survey:
+    """Read each clip once. `keep` is given the key, the features by `analyse` and the rate of each usable one."""
     require(
         len(corpus.clips) <= MOST_CLIPS,
         f"The corpus has {len(corpus.clips):,} clips, and the limit is {MOST_CLIPS:,}. Use a part of it.",
@@ -139,22 +155,31 @@ def survey(corpus: Corpus, options: PrepareOptions, on_sound: Callable[[str, Sou
     data, clips = _as_data_dir(corpus.clips), {clip.key: clip for clip in corpus.clips}
     found = Survey(data, {}, Counter(), dict(corpus.skipped), [f"note: {note}" for note in corpus.notes])
     recordings = Recordings(data.tables["wav.scp"], data.tables.get("segments"))
-    health, rates = dict[str, Health](), dict[str, int]()
-    for key in tqdm(recordings.keys(), "reading", disable=None, leave=False, delay=2):
+    health, rates, keys = dict[str, Health](), dict[str, int](), recordings.keys()
+
+    def hear(key: str) -> _Heard | str:
+        """Or why the clip cannot be used."""
         try:
             _require_short(recordings.promised_seconds(key), options)
-            sound = recordings.sound(key)
-            found.notes += [f"note: {key}: {note}" for note in _inspect(sound, data.tables["text"][key], options)]
+            notes = _inspect(sound := recordings.sound(key), data.tables["text"][key], options)
         except UserError as error:
             file = "" if clips[key].audio in str(error) else f"{clips[key].audio}, "
-            found.skipped[key] = f"{error} ({file}{clips[key].where})"
+            return f"{error} ({file}{clips[key].where})"
+        return _Heard(sound.seconds, sound.rate, notes, measure(sound), analyse(sound) if analyse else None)
+
+    # Segments are taken in turn, so that their recording is decoded once.
+    results = map(hear, keys) if "segments" in data.tables else in_parts(lambda some: list(map(hear, some)), keys, PART)
+    for heard, key in zip(results, tqdm(keys, "reading", disable=None, leave=False, delay=2), strict=True):
+        if isinstance(heard, str):
+            found.skipped[key] = heard
             continue
-        found.seconds[key] = sound.seconds
-        found.rates[sound.rate] += 1
-        if measured := measure(sound):
-            health[key], rates[key] = measured, sound.rate
-        if on_sound:
-            on_sound(key, sound)
+        found.notes += [f"note: {key}: {note}" for note in heard.notes]
+        found.seconds[key] = heard.seconds
+        found.rates[heard.rate] += 1
+        if heard.health:
+            health[key], rates[key] = heard.health, heard.rate
+        if keep and heard.features is not None:
+            keep(key, heard.features, heard.rate)
     _judge_health(found, health, options.mend)
     found.seconds |= {key: (m.end - m.start) / rates[key] for key, m in found.mends.items() if m.end is not None}
     return found

@@ -1,10 +1,8 @@
 """Running a command, or an array of them, on this machine, each with a log of its own."""
 
-import ctypes
 import os
 import re
 import shlex
-import signal
 import subprocess
 import sys
 import time
@@ -16,6 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from espnet_lite.errors import UserError, require
+from espnet_lite.processes import end_with_parent, usable_cores
 
 Task = Generator[None, None, None]  # work that yields whenever it has to wait, and cleans up if it is closed
 TAIL_LINES = 15
@@ -48,10 +47,6 @@ def expand(words: Sequence[str]) -> list[Job]:
     return [Job(line[1:], Path(line[0])) for line in lines]
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def run_tasks(*tasks: Task) -> None:
     """At the same time. The first failure stops the others."""
     with ExitStack() as stack:
@@ -82,14 +77,6 @@ def running(jobs: Sequence[Job], most: int | None = None, variables: dict[str, s
             process.terminate()
         for process in started:
             process.wait()
-
-
-def end_with_parent(parent: int) -> None:
-    """On Linux, have the kernel end the calling process once it is orphaned, even by kill -9."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(1, int(signal.SIGTERM))  # PR_SET_PDEATHSIG
-        if not os.path.exists(f"/proc/{parent}") and os.path.exists("/proc/self"):  # it went before we could ask
-            os.kill(os.getpid(), signal.SIGTERM)
 
 
 def open_log(job: Job) -> IO[str]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
+from espnet_lite.processes import usable_cores
 from espnet_lite.progress import Progress
 from espnet_lite.recipe import jobs
 from espnet_lite.recipe.plan import LOCAL, Plan
@@ -18,7 +19,7 @@ def launch(plan: Plan, cmd: str, log: Path, words: Sequence[object], count: int 
 
     `sharing` such calls run at the same time.
     """
-    threads = {"OMP_NUM_THREADS": str(-(-jobs.usable_cores() // sharing))} if sharing > 1 else {}
+    threads = {"OMP_NUM_THREADS": str(-(-usable_cores() // sharing))} if sharing > 1 else {}
     line = [*[f"JOB=1:{count}"] * ("JOB" in log.name), str(log), *jobs.PYTHON, *map(str, words)]
     array = started = jobs.expand(line)
     if plan.commands[cmd] != LOCAL:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from espnet_lite.config import PRESETS, config_values
 from espnet_lite.data.manifest import Manifest
-from espnet_lite.recipe import jobs, records
+from espnet_lite.processes import usable_cores
+from espnet_lite.recipe import records
 from espnet_lite.recipe.options import RecipeOptions
 
 # They start from nothing, and so need this many hours of speech, and minutes of two cores' work.
@@ -19,7 +20,7 @@ def large_config(config: str, record: Path, minutes: float | None, manifest: str
         if not earlier.get("settings", {}).get("large"):
             return None
     elif (
-        (minutes or 0) * (GPU_WORK if o.ngpu else jobs.usable_cores() / 2) < LEAST_WORK
+        (minutes or 0) * (GPU_WORK if o.ngpu else usable_cores() / 2) < LEAST_WORK
         or not Path(manifest).is_file()
         or o.init_from
         or Manifest.read(manifest).hours < LEAST_HOURS

@@ -9,7 +9,8 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from espnet_lite.recipe.jobs import PYTHON, end_with_parent
+from espnet_lite.processes import end_with_parent
+from espnet_lite.recipe.jobs import PYTHON
 
 ESPNET_LITE = *PYTHON, "espnet_lite"
 MOST_LINES = 200_000

@@ -229,7 +229,7 @@ def test_each_recipe_has_a_config_of_its_own_for_each_preset():
 
 
 def test_enough_speech_and_time_get_the_large_networks_and_a_run_keeps_its_size(copy, monkeypatch):
-    monkeypatch.setattr(sizing.jobs, "usable_cores", lambda: 2)
+    monkeypatch.setattr(sizing, "usable_cores", lambda: 2)
     config, record = copy / "other/train_fastspeech.yaml", copy / "other/.record"
     write_lines(config, ["base: train_fastspeech", "minutes: 3"])
 

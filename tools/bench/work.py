@@ -1,5 +1,6 @@
 """What both sides of the benchmark are given."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -75,7 +76,8 @@ class Work:
         def run() -> float:
             with tempfile.TemporaryDirectory() as scratch:
                 line = [sys.executable, "-m", *words, f"{scratch}/a.wav", self.sentences()[0]]
-                subprocess.run(line, check=True, capture_output=True)
+                # An installed package has its bytecode, and so must a checkout after the warm-up.
+                subprocess.run(line, check=True, capture_output=True, env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""})
             return 1
 
         return run

@@ -2,27 +2,29 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
 
 Match = re.Match[str]
 Reader = Callable[[Match], str | None]
 JOINED = "\b"  # before a reading that takes no space in front of it
 REACH = 60  # characters of context
 START, END = r"(?<![\w.,/:])", r"(?!\w|[.,/:]\d)"  # of a number that is no part of something longer
+_compiled = cache(re.compile)  # when first needed, as most texts need few
 
 
-class Rules(list[tuple[re.Pattern[str], Reader]]):
+class Rules(list[tuple[str, Reader]]):
     """Patterns, applied in the order of their definition. A reader that gives None leaves its match as it is."""
 
     def add(self, pattern: str) -> Callable[[Reader], Reader]:
         def register(reader: Reader) -> Reader:
-            self.append((re.compile(pattern), reader))
+            self.append((pattern, reader))
             return reader
 
         return register
 
     def apply(self, text: str) -> str:
         for pattern, reader in self:
-            text = pattern.sub(lambda match, reader=reader: _spaced(match, reader(match)), text)  # type: ignore[misc]
+            text = _compiled(pattern).sub(lambda match, reader=reader: _spaced(match, reader(match)), text)  # type: ignore[misc]
         return text
 
 

@@ -1,7 +1,7 @@
 # A small FastSpeech 2 of convolutions, sized for a few minutes on two CPU cores.
 base: base/quick
 model-module: fastspeech
-init-from: auto # the pretrained voice, for English and these sizes
+init-from: auto # the pretrained voice, for these sizes
 vocoder-config: vocoder.yaml
 
 adim: 192

@@ -124,7 +124,9 @@ def train_acoustic(args: argparse.Namespace, watcher: Watcher | None = None) -> 
         tell_start("acoustic model", bool(base))
     elif base and train.text:
         base.fill_model(model, train.text, speakers)
-    if not base:
+    # A model that has yet to learn its tokens trains as one from nothing does.
+    adapts = bool(base and (acoustic.init_from != AUTO or base.reads(train.text)))
+    if not adapts:
         optimising = dataclasses.replace(optimising, lr=optimising.lr * acoustic.scratch_lr_factor)
     _start_from(model, acoustic)
     width = description.options.get("adim") or description.options.get("d_encoder")
@@ -161,9 +163,9 @@ def train_acoustic(args: argparse.Namespace, watcher: Watcher | None = None) -> 
         settings,
         defaults | {"starting voice": None, "anchor_epochs": 0.0},
         {"training data", *DATA_OPTIONS} if _same_speech(_earlier_run(outdir), description) else (),
-        Workload(train.hours, bool(base), forgets=True),
+        Workload(train.hours, adapts, forgets=True),
         width or 1,
-        acoustic.anchor_epochs if base else 0,
+        acoustic.anchor_epochs if adapts else 0,
         on_start=lambda: description.write(outdir / "model.json"),
         on_progress=on_progress,
         on_validation=on_validation,

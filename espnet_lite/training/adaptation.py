@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 AUTO = "auto"  # as a voice to start from: the shipped one, where it fits
 SHIPPED = Path(__file__).parents[1] / "pretrained"
 _OPTIONAL = ("discriminator.", "speakers.")  # parts of a model that it may lack, or have in addition
+_OF_TOKENS = ("embed.", "tones.", "discriminator.tokens.")
 _STATISTICS = ("mean", "std", "edges", "by_speaker", "membership")  # buffers that a model fills from its own data
 
 
@@ -79,20 +80,27 @@ class BaseVoice:
         ours = self.features
         return bool(features and all(getattr(features, n) == getattr(ours, n) for n in ("n_mels", "band", "log_base")))
 
+    def reads(self, text: TextSpec | None) -> bool:
+        """Whether tokens mean the same in both."""
+        return bool(text and text.all_phones == self.file.text.all_phones)
+
     def offer_model(
         self, model: nn.Module, features: FeatureSpec | None, text: TextSpec | None, speakers: Sequence[str]
     ) -> bool:
-        """Fill a model of the same network and sizes, for the same language. Returns whether it was one."""
-        if not (text and text.all_phones == self.file.text.all_phones and self.has_bands(features)):
+        """Fill a model of the same network and sizes, but for its tokens if it `reads` others. Whether it was one."""
+        if not (text and self.has_bands(features)):
             return False
         weights = self._weights_for(model, text, speakers)
+        if not self.reads(text):
+            weights = {name: value for name, value in weights.items() if not name.startswith(_OF_TOKENS)}
+            weights |= {name: value for name, value in model.state_dict().items() if name.startswith(_OF_TOKENS)}
         if _shapes(weights) != _shapes(model.state_dict()):
             return False
         model.load_state_dict(weights)
         return True
 
     def offer_vocoder(self, vocoder: Any) -> bool:
-        """Likewise, for any language."""
+        """Likewise."""
         same = all(vocoder.description[name] == self.file.vocoder[name] for name in ("type", "options"))
         if fits := same and self.has_bands(vocoder.spec):
             vocoder.take_weights(storage.rebuild(self.file.vocoder, self.folder))
@@ -133,7 +141,7 @@ def _shapes(weights: dict[str, Tensor]) -> dict[str, torch.Size]:
 
 
 def tell_start(part: str, pretrained: bool) -> None:
-    start = "the pretrained one" if pretrained else "nothing, as the pretrained one has other sizes, features or tokens"
+    start = "the pretrained one" if pretrained else "nothing, as the pretrained one has other sizes or features"
     logger.warning("note: The %s starts from %s.", part, start)
 
 

@@ -1,3 +1,4 @@
+import argparse
 import json
 
 import pytest
@@ -7,8 +8,10 @@ from espnet_lite import Voice, checkpoint
 from espnet_lite.bin import tts_train
 from espnet_lite.config import PRESETS, Parser
 from espnet_lite.corpus.settings import features_at
+from espnet_lite.models import FeedForwardTransformer
+from espnet_lite.text.spec import TextSpec
 from espnet_lite.training import vocoder
-from espnet_lite.training.adaptation import SHIPPED
+from espnet_lite.training.adaptation import AUTO, SHIPPED, BaseVoice
 from espnet_lite.training.log import TrainingLog
 
 
@@ -31,6 +34,21 @@ def test_the_default_model_starts_from_it_where_it_fits(toy, tmp_path, monkeypat
     # Nothing names or selects the speakers that it learnt from.
     assert json.loads((tmp_path / "model.json").read_text())[2]["speakers"] == []
     assert not any(name.startswith("speakers.") for name in ours)
+
+
+@pytest.mark.parametrize(
+    "text", [TextSpec("phn", "zh", tokens=["a", "b"]), TextSpec("char", "en", tokens=["a", "b"])], ids=["zh", "letters"]
+)
+def test_a_model_of_other_tokens_takes_all_but_their_vectors(text):
+    base = BaseVoice.read(AUTO)
+    options = base.model_options() | {"n_tones": text.n_tones, "token_traits": None, "use_token_traits": False}
+    model = FeedForwardTransformer(text.idim, 80, argparse.Namespace(**options))
+    before = {name: value.clone() for name, value in model.state_dict().items()}
+    assert base.offer_model(model, features_at(22050), text, []) and not base.reads(text)
+    theirs = checkpoint.load_weights(SHIPPED / "model.safetensors")
+    for name, value in model.named_parameters():
+        is_own = name.startswith(("embed.", "tones.", "discriminator.tokens."))
+        assert torch.equal(value, before[name] if is_own else theirs[name].float()), name
 
 
 @pytest.mark.parametrize(

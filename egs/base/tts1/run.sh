@@ -7,7 +7,6 @@ set -euo pipefail
 
 train_config=conf/train.yaml
 decode_config=decode
-pitch_tracker=swiftf0
 parse_recipe_options "$@"
 
 if runs 0; then espnet_lite stage prepare; fi

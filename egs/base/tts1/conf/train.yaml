@@ -8,6 +8,6 @@ adversarial-weight: 0.1
 keep-all-data-on-mem: true
 batch-frames-out: 2000
 warmup-updates: 200
-max-updates: 12000
+max-updates: 27000
 eval-interval-iters: 1000
 save-interval-iters: 1000

@@ -1,9 +1,9 @@
 base: vocoder
 init-from: none
-adversarial-share: 0.6
+adversarial-share: 0.8
 cached-minutes: 200
 lr: 2e-3
 warmup-updates: 200
-max-updates: 20000
+max-updates: 38000
 eval-interval-iters: 2000
 save-interval-iters: 2000

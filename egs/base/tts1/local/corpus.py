@@ -31,7 +31,8 @@ FACTORS = {
     "cori": (1.0,),
 }
 PIPER = {"john": "en/en_US/john/medium/en_US-john-medium", "cori": "en/en_GB/cori/high/en_GB-cori-high"}
-BOOK_SENTENCES, CORI_SHARE = 560, 7  # cori reads one sentence in this many, as her model is slow
+BOOK_SENTENCES = 2600
+CORI_READS = range(0, 1160, 7)  # few of the sentences, as her model is slow
 TESTED = 60  # sentences of ARCTIC's dev set, and of its eval set, which nobody may read here
 Clip = tuple[str, str, str, Callable[[], np.ndarray]]  # reader, name, text, and what gives its samples at RATE
 
@@ -76,7 +77,7 @@ def synthetic(root: Path) -> Iterator[Clip]:
         for name, path in PIPER.items()
     }
     for place, text in enumerate(texts):
-        name = "john" if place % CORI_SHARE else "cori"
+        name = "cori" if place in CORI_READS else "john"
         yield name, f"{place:04}", text, partial(speak, voices[name], text)
 
 

@@ -16,7 +16,8 @@ from threadpoolctl import threadpool_limits
 
 from espnet_lite.errors import UserError
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 MOST_WORKERS = 8  # one process takes in all of their results
 FEWEST_PARTS = 4  # less work does not repay starting them
 _work: Callable[[Any], list[Any]]  # in a worker

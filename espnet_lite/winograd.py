@@ -45,7 +45,6 @@ def _mix(matrix: Tensor, tiles: Tensor) -> Tensor:
 
 
 @cache
-@torch.inference_mode(False)
 def _transforms(width: int) -> list[Tensor]:
     """Of a tile (TILE, TILE), of a filter (TILE, width), and from the products to the outputs (outputs, TILE)."""
 

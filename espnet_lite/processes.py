@@ -1,4 +1,4 @@
-"""This machine's cores, and worker processes on them."""
+"""Worker processes."""
 
 import ctypes
 import multiprocessing
@@ -6,14 +6,13 @@ import os
 import signal
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from espnet_lite.cores import in_order, usable_cores
 from espnet_lite.errors import UserError
 
 Item = TypeVar("Item")
@@ -21,10 +20,6 @@ Result = TypeVar("Result")
 MOST_WORKERS = 8  # one process takes in all of their results
 FEWEST_PARTS = 4  # less work does not repay starting them
 _work: Callable[[Any], list[Any]]  # in a worker
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def end_with_parent(parent: int) -> None:
@@ -46,18 +41,11 @@ def in_parts(work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Ite
             yield from work(part)
         return
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (work, os.getpid()))
-    waiting: deque[Future[list[Result]]] = deque()
     try:
-        for part in parts:
-            waiting.append(pool.submit(_do, part))
-            if len(waiting) > 2 * workers:
-                yield from waiting.popleft().result()
-        while waiting:
-            yield from waiting.popleft().result()
+        for results in in_order(pool, _do, parts, 2 * workers):
+            yield from results
     except BrokenProcessPool:
         raise UserError("A worker was killed, perhaps for lack of memory. Run the same command again.") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _start_worker(work: Callable[[Any], list[Any]], parent: int) -> None:

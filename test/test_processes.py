@@ -3,10 +3,12 @@
 import os
 import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from espnet_lite import processes
+from espnet_lite.cores import in_order
 from espnet_lite.errors import UserError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has workers")
@@ -31,3 +33,11 @@ def test_a_workers_error_or_death_reaches_the_user():
     for work, message in ((refuse, "Mend it"), (lambda some: os.kill(os.getpid(), signal.SIGKILL), "was killed")):
         with pytest.raises(UserError, match=message):
             list(processes.in_parts(work, range(20), 2))
+
+
+@pytest.mark.parametrize("items", [lambda: (1 / n for n in (4, 2, 0, 1)), lambda: (0.25, 0.5, 0, 1)])
+def test_an_error_in_an_item_or_in_its_work_comes_in_its_turn(items):
+    results = in_order(ThreadPoolExecutor(2), lambda x: 1 / x, items(), 4)
+    assert [next(results), next(results)] == [4, 2]
+    with pytest.raises(ZeroDivisionError):
+        next(results)

@@ -13,8 +13,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
+from espnet_lite.cores import usable_cores
 from espnet_lite.errors import UserError, require
-from espnet_lite.processes import end_with_parent, usable_cores
+from espnet_lite.processes import end_with_parent
 
 Task = Generator[None, None, None]  # work that yields whenever it has to wait, and cleans up if it is closed
 TAIL_LINES = 15

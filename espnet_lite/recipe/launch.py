@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from espnet_lite.processes import usable_cores
+from espnet_lite.cores import usable_cores
 from espnet_lite.progress import Progress
 from espnet_lite.recipe import jobs
 from espnet_lite.recipe.plan import LOCAL, Plan

@@ -15,8 +15,8 @@ from typing import Any
 
 from espnet_lite.audio.spec import FeatureSpec
 from espnet_lite.config import PRESETS, Parser, preset_names
+from espnet_lite.cores import usable_cores
 from espnet_lite.errors import UserError, require, suggestion
-from espnet_lite.processes import usable_cores
 from espnet_lite.recipe.options import RecipeOptions
 from espnet_lite.text.spec import TextSpec
 

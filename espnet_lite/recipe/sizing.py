@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from espnet_lite.config import PRESETS, config_values
+from espnet_lite.cores import usable_cores
 from espnet_lite.data.manifest import Manifest
-from espnet_lite.processes import usable_cores
 from espnet_lite.recipe import records
 from espnet_lite.recipe.options import RecipeOptions
 

@@ -37,6 +37,9 @@ class Engine(Protocol):
 
     def speak(self, request: Request) -> Spoken: ...
 
+    def for_threads(self, inference: Mapping[str, Any]) -> tuple["Engine", int]:
+        """An engine that makes the same sound with these options, and how many threads should call it at once."""
+
 
 def length_limit(inference: Mapping[str, Any], tokens: int, frame_seconds: float) -> int:
     if inference.get("max_length"):

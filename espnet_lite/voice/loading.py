@@ -4,9 +4,10 @@ import contextlib
 import importlib.util
 import logging
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from espnet_lite.errors import UserError, require
 from espnet_lite.voice.engine import Engine, Request, Spoken
@@ -57,5 +58,11 @@ class FolderEngine:
         return self._in_torch()
 
     def speak(self, request: Request) -> Spoken:
-        changed = {name for name, value in request.inference.items() if value != self.file.inference.get(name)}
-        return (self._export if changed <= set(self._export.option_names) else self._weights).speak(request)
+        return self._able(request.inference).speak(request)
+
+    def for_threads(self, inference: Mapping[str, Any]) -> tuple[Engine, int]:
+        return self._able(inference).for_threads(inference)
+
+    def _able(self, inference: Mapping[str, Any]) -> Engine:
+        changed = {name for name, value in inference.items() if value != self.file.inference.get(name)}
+        return self._export if changed <= set(self._export.option_names) else self._weights

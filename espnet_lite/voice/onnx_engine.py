@@ -3,10 +3,14 @@
 import dataclasses
 import json
 import os
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from espnet_lite.audio.noise import seeded_noise, text_seed
+from espnet_lite.cores import usable_cores
 from espnet_lite.errors import UserError, require
 from espnet_lite.files import PathLike
 from espnet_lite.voice.engine import Request, Spoken
@@ -14,18 +18,21 @@ from espnet_lite.voice.file import VoiceFile
 
 METADATA_KEY = "espnet_lite.voice"  # holds the content of voice.json
 SOURCE_KEY = "espnet_lite.source"  # the digest of the folder that it was exported from
+MOST_THREADS = 4
 _KEPT = ("max_length", "fastspeech_alpha", "liveliness")
 
 
 class OnnxEngine:
-    def __init__(self, graph: bytes, path: PathLike) -> None:
+    def __init__(self, graph: bytes, path: PathLike, threads: int | None = None) -> None:
         import onnxruntime
 
+        asked = os.environ.get("OMP_NUM_THREADS", "")
+        self._threads = threads or (asked.isdigit() and int(asked)) or min(MOST_THREADS, usable_cores())
+        self._graph, self._path = graph, path
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         options.enable_mem_pattern = False  # it would keep a plan for every length of text
-        threads = os.environ.get("OMP_NUM_THREADS", "")
-        options.intra_op_num_threads = int(threads) if threads.isdigit() else min(4, os.cpu_count() or 1)
+        options.intra_op_num_threads = self._threads
         # From bytes, so that the file cannot name other files to be read as its weights.
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
         try:
@@ -42,6 +49,14 @@ class OnnxEngine:
         # The graph has the other options built in.
         self.file, self.option_names = dataclasses.replace(stored, inference=kept), ["max_length", "liveliness"]
         self._inputs = [found.name for found in self._session.get_inputs()]
+
+    def for_threads(self, inference: Mapping[str, Any]) -> tuple["OnnxEngine", int]:
+        """Half of the graph cannot share its work among threads, so they do better with a sentence each."""
+        return self._on_one_thread if self._threads > 1 else self, self._threads
+
+    @cached_property
+    def _on_one_thread(self) -> "OnnxEngine":
+        return OnnxEngine(self._graph, self._path, 1)
 
     def speak(self, request: Request) -> Spoken:
         most_frames = request.inference["max_length"]

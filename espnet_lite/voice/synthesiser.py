@@ -139,6 +139,9 @@ class Synthesiser(nn.Module):
             samples, durations = self.vocode(made, noise, rows)
         return samples.cpu().numpy(), durations
 
+    def for_threads(self, inference: Mapping[str, Any]) -> tuple[Self, int]:
+        return self, 1  # torch's random draws are the whole process's
+
     @torch.inference_mode()
     def speak(self, request: Request) -> Spoken:
         prosody, device = request.prosody, self.mean.device

@@ -4,8 +4,11 @@ import base64
 import contextlib
 import dataclasses
 import logging
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import IO, Any, Self
 
 import numpy as np
@@ -13,6 +16,7 @@ import numpy as np
 from espnet_lite.alignment.textgrid import token_times, word_intervals
 from espnet_lite.audio.io import encode_wav
 from espnet_lite.audio.output import within_full_scale, write_sound
+from espnet_lite.cores import in_order
 from espnet_lite.errors import UserError, require, suggestion
 from espnet_lite.files import PathLike
 from espnet_lite.text import espeak
@@ -33,6 +37,8 @@ logger = logging.getLogger(__name__)
 TIGHT_FRAMES = 2  # what is left of a silence next to a break
 LONGEST_SILENCE = 10  # seconds in one piece of a stream
 MOST_HOURS = 24  # of sound from one call
+FEWEST_FOLLOWERS = 32  # sentences after the first of their texts; fewer do not repay loading an engine for threads
+Said = tuple[Phrase, Spoken]
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,7 @@ class Voice:
     def __init__(self, engine: Engine, lexicon: PathLike | None = None) -> None:
         self._engine, self._file, self._text = engine, engine.file, engine.file.text
         self.sample_rate, self.speakers = self._file.features.fs, self._file.speakers
-        self.language, self._can_rise = self._text.language, True
+        self.language, self._can_rise, self._followers = self._text.language, True, 0
         if (trained := self._text.espeak_version) and trained != (present := espeak.version()):
             logger.warning("This voice learnt the phones of espeak-ng %s; those of %s may differ.", trained, present)
         if lexicon:
@@ -91,19 +97,31 @@ class Voice:
     def stream(
         self, text: str, *, speaker: str | None = None, seed: int | None = None, **options: Any
     ) -> Iterator[Speech]:
-        """A sentence at a time. `options` are those of `read`, and the model's inference options."""
+        """A sentence at a time; a few more may be made ahead. `options` are `read`'s, and the model's of inference."""
         inference = {name: options.pop(name) for name in self._engine.option_names if name in options}
-        return self.speak(self.read(text, **options), speaker, seed, **inference)
+        return self._speeches(self.read(text, **options), speaker, seed, inference, ahead=True)
 
     def speak(
         self, phrases: Iterable[Phrase], speaker: str | None = None, seed: int | None = None, **inference: Any
     ) -> Iterator[Speech]:
-        """What `read` has given."""
+        """What `read` has given. A sentence is made only when it is asked for."""
+        return self._speeches(phrases, speaker, seed, inference, ahead=False)
+
+    def _speeches(
+        self,
+        phrases: Iterable[Phrase],
+        speaker: str | None,
+        seed: int | None,
+        inference: Mapping[str, Any],
+        ahead: bool,
+    ) -> Iterator[Speech]:
         seed = self._file.seed if seed is None else seed
         require(0 <= seed < 2**32, f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
         speaker, done, decay, turned_down = self.choose_speaker(speaker), 0, 0, 0
-        for phrase in phrases:
-            spoken = self._spoken(phrase, phrase.speaker or speaker, seed, inference)
+        work = partial(self._spoken, speaker, seed, inference)
+        for phrase, spoken in (
+            self._ahead(work, phrases, inference) if ahead else map(partial(work, self._engine), phrases)
+        ):
             whole = self._finished(phrase, spoken)
             # A break includes the decay before it, so that it lasts as long as was asked.
             earlier, decay = decay, (len(whole.samples) - len(spoken.samples)) * phrase.tight_end
@@ -154,16 +172,34 @@ class Voice:
         place = 0 if speaker is None else self.speakers.index(speaker)
         return Request(ids, tones, place, _prosody(phrase), {**inference, "max_length": limit}, seed)
 
-    def _spoken(self, phrase: Phrase, speaker: str | None, seed: int, inference: Mapping[str, Any]) -> Spoken:
+    def _ahead(
+        self, work: Callable[[Engine, Phrase], Said], phrases: Iterable[Phrase], inference: Mapping[str, Any]
+    ) -> Iterator[Said]:
+        """The first sentence has all the threads, so that it comes soon. The others may have one each."""
+        rest = iter(phrases)
+        for number, phrase in enumerate(rest):
+            self._followers += number > 0
+            if number and self._followers > FEWEST_FOLLOWERS:
+                engine, threads = self._engine.for_threads(inference)
+                if threads > 1:
+                    pool = ThreadPoolExecutor(threads)
+                    yield from in_order(pool, partial(work, engine), chain([phrase], rest), 2 * threads)
+                    return
+            yield work(self._engine, phrase)
+
+    def _spoken(
+        self, speaker: str | None, seed: int, inference: Mapping[str, Any], engine: Engine, phrase: Phrase
+    ) -> Said:
+        speaker = phrase.speaker or speaker
         if phrase.rises and self._can_rise:
             # Refused if the vocoder takes no pitch, or the model gives no timing. Any other refusal comes again below.
             with contextlib.suppress(UserError):
-                return self._engine.speak(self.request(phrase, speaker, seed, inference))
-        spoken = self._engine.speak(self.request(dataclasses.replace(phrase, rises=()), speaker, seed, inference))
+                return phrase, engine.speak(self.request(phrase, speaker, seed, inference))
+        spoken = engine.speak(self.request(dataclasses.replace(phrase, rises=()), speaker, seed, inference))
         if phrase.rises and self._can_rise:
             self._can_rise = False
             logger.warning("This voice cannot change the pitch of a word, so its questions rise only if it learnt to.")
-        return spoken
+        return phrase, spoken
 
     def _finished(self, phrase: Phrase, spoken: Spoken) -> Spoken:
         silence = 0 if spoken.durations is None else spoken.durations[phrase.spans[-1][1] :].sum()

@@ -2,6 +2,7 @@ import argparse
 import shutil
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from espnet_lite.vocoders import storage
 from espnet_lite.vocoders.interface import at_samples
 from espnet_lite.vocoders.overlap_add import MatrixOverlapAdd, OverlapAdd
 from espnet_lite.vocoders.source_filter import SourceFilter
+from espnet_lite.voice.onnx_engine import OnnxEngine
 from espnet_lite.voice.synthesiser import Synthesiser
 
 
@@ -52,6 +54,24 @@ def test_an_exported_voice_speaks_the_same_without_torch(toy, tmp_path, by_traci
     path.write_bytes(path.read_bytes()[:5000])
     with pytest.raises(UserError, match="is damaged"):
         Voice.load(path)
+
+
+def test_sentences_made_side_by_side_are_those_made_in_turn(toy, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    voice, threads, speak = Voice.load(toy.exp / "voice"), [], OnnxEngine.speak
+    monkeypatch.setattr(OnnxEngine, "speak", lambda *both: threads.append(threading.current_thread()) or speak(*both))
+    text = " ".join(f"Sea {'foam ' * (n % 7)}moon{'.?'[n % 2]}" for n in range(50))
+    in_turn = list(voice.speak(voice.read(text)))
+    assert len(in_turn) == 50 and set(threads) == {threading.current_thread()}
+    for one, other in zip(in_turn, voice.stream(text), strict=True):
+        assert one.words == other.words and np.array_equal(one.samples, other.samples)
+    assert len(set(threads)) == 3
+
+    # A reader that leaves has caused little work, and leaves no thread behind.
+    threads.clear()
+    pieces = voice.stream(text)
+    next(pieces), next(pieces), pieces.close()
+    assert 2 <= len(threads) <= 6 and not any(thread.is_alive() for thread in threads[1:])
 
 
 def assert_alike(first, second, text, share=0.01, **options):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from espnet_lite import distributed
 
 MOST_TRIALS, FEWEST_TRIALS, TRIAL_SECONDS = 12, 4, 3.0
-SHORT_RUN = 300  # updates
+SHORT_RUN = 600  # updates
 CLEAR_GAIN = 0.9  # bfloat16 is used if it takes at most this share of float32's time
 OVERHEAD = 1.12  # of validation, plots and snapshots
 # Loads the next batches. Its result updates on them in a precision, as at a share of the run.

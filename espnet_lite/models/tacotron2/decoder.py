@@ -54,12 +54,18 @@ class Decoder(nn.Module):
         r = self.options.reduction_factor
         previous = F.pad(ys[:, r - 1 : -1 : r], (0, 0, 1, 0)).transpose(0, 1)
         drives = linear(self.prenet(previous), *self._driving()).float()  # for all steps at once
-        bfloat16 = bfloat16_products()
-        with torch.autocast(memory.device.type, enabled=False):
-            loop = _Loop(self, memory.float(), mask, None, len(previous), bfloat16)
+        in_float32, bfloat16 = torch.autocast(memory.device.type, enabled=False), bfloat16_products()
+        with in_float32:
+            loop = _Loop(self, memory.float(), mask, None, bfloat16)
             steps = [loop.step(frame, drive) for frame, drive in zip(previous, drives.unbind())]
-        hidden, contexts, weights = (torch.stack(part, 1) for part in zip(*steps))
-        return Decoded(*self._outputs(hidden, contexts), weights)
+        hidden, contexts, weights = map(torch.stack, zip(*steps))
+        # Nothing goes back from the upper cells. So each runs after the one below, and its weights stay in the cache.
+        for cell in self.cells[1:]:
+            drives = linear(hidden, cell.weight_ih, cell.bias_ih + cell.bias_hh).float()
+            with in_float32:
+                upper = _Cell(self, cell.weight_hh, len(memory), bfloat16)
+                hidden = torch.stack([upper.step(None, drive) for drive in drives.unbind()])
+        return Decoded(*self._outputs(hidden.transpose(0, 1), contexts.transpose(0, 1)), weights.transpose(0, 1))
 
     @torch.no_grad()
     def generate(
@@ -68,16 +74,19 @@ class Decoder(nn.Module):
         """Also the frames of each utterance, and whether it ended by its own stop signal."""
         r, size = self.options.reduction_factor, len(memory)
         window = (options.backward_window, options.forward_window) if options.use_att_constraint else None
-        loop, noise = _Loop(self, memory, mask, window, 0), PrenetNoise(self.prenet, seeds, memory.device)
+        loop, noise = _Loop(self, memory, mask, window), PrenetNoise(self.prenet, seeds, memory.device)
         fewest, most = length_limits(mask.sum(1), options)
         active, rows = list(range(size)), torch.arange(size, device=memory.device)
         frame, lengths, stopped = memory.new_zeros(size, self.odim), [0] * size, [False] * size
         made: list[tuple[Tensor, ...]] = []
 
         weight, bias = self._driving()
-        drive = Packed(weight)
+        drive, biases = Packed(weight), [cell.bias_ih + cell.bias_hh for cell in self.cells[1:]]
+        uppers = [_Cell(self, torch.cat([cell.weight_ih, cell.weight_hh], 1), size) for cell in self.cells[1:]]
         while not all(lengths):
             hidden, context, weights = loop.step(frame, drive(self.prenet(frame, noise.at(len(made), rows)), bias))
+            for upper, offset in zip(uppers, biases):
+                hidden = upper.step(hidden, offset)
             frames, logits = self._outputs(hidden[:, None], context[:, None])
             made.append((rows, frames, logits, weights[:, None]))
             frame, count = self.activation(frames[:, -1]), r * len(made)
@@ -88,7 +97,8 @@ class Decoder(nn.Module):
             if len(going) < len(active):  # a finished utterance costs nothing more
                 kept = torch.tensor(going, dtype=torch.long, device=memory.device)
                 active, rows, frame = [active[place] for place in going], rows[kept], frame[kept]
-                loop.keep(kept)
+                for part in (loop, *uppers):
+                    part.keep(kept)
         return Decoded(*pad_steps(made, size)), torch.tensor(lengths, device=memory.device), stopped
 
     def _driving(self) -> tuple[Tensor, Tensor]:
@@ -101,52 +111,50 @@ class Decoder(nn.Module):
         return self.feat_out(x).unflatten(-1, (self.odim, -1)).mT.flatten(1, 2), self.prob_out(x).flatten(1)
 
 
-class _Loop:
-    """The recurrent state of one call."""
+class _Cell:
+    """An LSTM cell with zoneout, and its state in one call. `weight` takes what is below it, if any, and its output."""
 
-    def __init__(
-        self,
-        decoder: Decoder,
-        memory: Tensor,
-        mask: Tensor,
-        window: tuple[int, int] | None,
-        steps: int,
-        bfloat16: bool = False,
-    ) -> None:
-        cells, o = decoder.cells, decoder.options
-        self._attention, self._attention_state = (
-            AttentionLoop(decoder.att, memory, window),
-            decoder.att.start(memory, mask),
-        )
-        below = [cells[0].weight_ih[:, : memory.shape[2]], *(cell.weight_ih for cell in cells[1:])]
-        self._matrices = [LoopMatrix(torch.cat([w, cell.weight_hh], 1), bfloat16) for w, cell in zip(below, cells)]
-        self._biases = [cell.bias_ih + cell.bias_hh for cell in cells[1:]]
-        self._states = [(memory.new_zeros(len(memory), o.dunits),) * 2 for _ in cells]
-        self._zoneout, self._renewed = o.zoneout_rate, None
-        if decoder.training and o.zoneout_rate and steps:
-            masks = keep_mask(memory.new_empty(steps * len(cells), 2, len(memory), o.dunits), o.zoneout_rate)
-            self._renewed = iter(masks)
+    def __init__(self, decoder: Decoder, weight: Tensor, rows: int, bfloat16: bool = False) -> None:
+        self._matrix, self._zoneout = LoopMatrix(weight, bfloat16), decoder.options.zoneout_rate
+        self._draws, self.hidden = decoder.training, weight.new_zeros(rows, decoder.options.dunits)
+        self._cell = self.hidden
 
-    def step(self, frame: Tensor, drive: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The top hidden state, the context and the attention weights."""
-        context, weights = self._attention.step(self._attention_state, self._states[0][0], frame)
-        below = context
-        for layer, (matrix, offset) in enumerate(zip(self._matrices, [drive, *self._biases])):
-            old_hidden, old_cell = self._states[layer]
-            entry, forget, candidate, leave = matrix(torch.cat([below, old_hidden], 1), offset).chunk(4, 1)
-            cell = torch.addcmul(forget.sigmoid() * old_cell, entry.sigmoid(), candidate.tanh())
-            hidden = leave.sigmoid() * cell.tanh()
-            if self._zoneout:
-                renewed: Any = next(self._renewed) if self._renewed else (1 - self._zoneout,) * 2
-                hidden, cell = old_hidden.lerp(hidden, renewed[0]), old_cell.lerp(cell, renewed[1])
-            self._states[layer], below = (hidden, cell), hidden
-        return below, context, weights
+    def step(self, below: Tensor | None, offset: Tensor) -> Tensor:
+        inputs = self.hidden if below is None else torch.cat([below, self.hidden], 1)
+        entry, forget, candidate, leave = self._matrix(inputs, offset).chunk(4, 1)
+        cell = torch.addcmul(forget.sigmoid() * self._cell, entry.sigmoid(), candidate.tanh())
+        hidden = leave.sigmoid() * cell.tanh()
+        if rate := self._zoneout:
+            renewed: Any = keep_mask(cell.expand(2, -1, -1), rate) if self._draws else (1 - rate,) * 2
+            hidden, cell = self.hidden.lerp(hidden, renewed[0]), self._cell.lerp(cell, renewed[1])
+        self.hidden, self._cell = hidden, cell
+        return hidden
 
     def keep(self, rows: Tensor) -> None:
-        self._attention_state = self._attention_state.rows(rows)
+        self.hidden, self._cell = self.hidden[rows], self._cell[rows]
+
+
+class _Loop:
+    """The attention and the first cell, which feed each other, in one call."""
+
+    def __init__(
+        self, decoder: Decoder, memory: Tensor, mask: Tensor, window: tuple[int, int] | None, bfloat16: bool = False
+    ) -> None:
+        self._attention, self._state = AttentionLoop(decoder.att, memory, window), decoder.att.start(memory, mask)
+        first = decoder.cells[0]
+        weight = torch.cat([first.weight_ih[:, : memory.shape[2]], first.weight_hh], 1)
+        self._cell = _Cell(decoder, weight, len(memory), bfloat16)
+
+    def step(self, frame: Tensor, drive: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The cell's output, the context and the attention weights."""
+        context, weights = self._attention.step(self._state, self._cell.hidden, frame)
+        return self._cell.step(context, drive), context, weights
+
+    def keep(self, rows: Tensor) -> None:
+        self._state = self._state.rows(rows)
         self._attention.energies.keep(rows)
         self._attention.contexts.keep(rows)
-        self._states = [(hidden[rows], cell[rows]) for hidden, cell in self._states]
+        self._cell.keep(rows)
 
 
 def _same(x: Tensor) -> Tensor:

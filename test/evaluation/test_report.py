@@ -86,6 +86,7 @@ def test_the_suspects_players_are_bounded(tmp_path, seconds, players):
     assert 'aria-label="k0"' in page and "Only the worst" in page
 
 
+@pytest.mark.long
 def test_compare_has_a_row_and_a_player_for_each_variant(copy, tmp_path, capsys):
     exp = copy / "exp/slt_phn_train_fastspeech"
     other = Recipe(copy).run(4, 6, asr_model="none", vocoder_config="griffin_lim", griffin_lim_iters=2).parent

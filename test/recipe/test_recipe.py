@@ -60,6 +60,7 @@ def test_a_rerun_skips_all_and_a_changed_model_or_an_unheeded_option_stops(toy, 
         Recipe(copy).run(3)
 
 
+@pytest.mark.long
 def test_another_vocoder_or_decode_config_overwrites_nothing(copy):
     def content():
         return [(copy / EXP / name).read_bytes() for name in ("voice/voice.json", "RESULTS.md", "report.html")]

@@ -16,6 +16,9 @@ from espnet_lite.training.log import TrainingLog
 PITCHES = {"bdl": 110, "slt": 220}
 
 
+pytestmark = pytest.mark.long
+
+
 @pytest.fixture(scope="module")
 def recipe(tmp_path_factory):
     root = tmp_path_factory.mktemp("speakers")

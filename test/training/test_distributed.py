@@ -23,6 +23,7 @@ def python(*words):
     return done.stderr
 
 
+@pytest.mark.long
 def test_two_processes_have_the_gradients_of_one(tmp_path):
     python(ROOT / "test/training/gradients.py", tmp_path / "one")
     python(*TORCHRUN.split(), ROOT / "test/training/gradients.py", tmp_path / "two")

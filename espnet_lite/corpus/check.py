@@ -68,7 +68,7 @@ def _check(
     show: Callable[[list[str]], None],
     features: _Features,
 ) -> None:
-    found = survey(corpus, options, features.analyse, features.keep)
+    found = survey(corpus, options, features)
     tables, frontend, prepared = (
         found.data.tables,
         frontend_for(text),

@@ -4,10 +4,10 @@ import re
 import shutil
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from tqdm import tqdm
@@ -141,13 +141,15 @@ class _Heard(NamedTuple):
     features: np.ndarray | None
 
 
-def survey(
-    corpus: Corpus,
-    options: PrepareOptions,
-    analyse: Callable[[Sound], np.ndarray] | None = None,
-    keep: Callable[[str, np.ndarray, int], None] | None = None,
-) -> Survey:
-    """Read each clip once. `keep` is given the key, the features by `analyse` and the rate of each usable one."""
+class FeatureStore(Protocol):
+    def analyse(self, sound: Sound) -> np.ndarray:
+        """Perhaps in a worker process."""
+
+    def keep(self, key: str, frames: np.ndarray, rate: int) -> None: ...
+
+
+def survey(corpus: Corpus, options: PrepareOptions, store: FeatureStore | None = None) -> Survey:
+    """Read each clip once. `store` gets the features of each usable one."""
     require(
         len(corpus.clips) <= MOST_CLIPS,
         f"The corpus has {len(corpus.clips):,} clips, and the limit is {MOST_CLIPS:,}. Use a part of it.",
@@ -165,7 +167,7 @@ def survey(
         except UserError as error:
             file = "" if clips[key].audio in str(error) else f"{clips[key].audio}, "
             return f"{error} ({file}{clips[key].where})"
-        return _Heard(sound.seconds, sound.rate, notes, measure(sound), analyse(sound) if analyse else None)
+        return _Heard(sound.seconds, sound.rate, notes, measure(sound), store.analyse(sound) if store else None)
 
     # Segments are taken in turn, so that their recording is decoded once.
     results = map(hear, keys) if "segments" in data.tables else in_parts(lambda some: list(map(hear, some)), keys, PART)
@@ -178,8 +180,8 @@ def survey(
         found.rates[heard.rate] += 1
         if heard.health:
             health[key], rates[key] = heard.health, heard.rate
-        if keep and heard.features is not None:
-            keep(key, heard.features, heard.rate)
+        if store and heard.features is not None:
+            store.keep(key, heard.features, heard.rate)
     _judge_health(found, health, options.mend)
     found.seconds |= {key: (m.end - m.start) / rates[key] for key, m in found.mends.items() if m.end is not None}
     return found

@@ -42,11 +42,6 @@ def _reader(plan: Plan) -> Any:
     return importlib.import_module(f"espnet_lite.corpus.public.{plan.values['corpus']}")
 
 
-def _finding() -> Any:
-    """Slow to import, and of no use to a public corpus."""
-    return importlib.import_module("espnet_lite.corpus.cutting.finding")
-
-
 def download(plan: Plan, layout: Layout) -> list[Path]:
     """The folders of a public corpus's parts. One that is there is left as it is."""
     root, folders = _root(plan), []
@@ -84,14 +79,16 @@ def prepare_steps(plan: Plan, layout: Layout) -> Iterator[Step]:
     is_old = as_before.exists() or (bool(old) and "code" not in old and any(Path("exp").glob("*/results/*")))
     is_old &= not any(name in plan.given and plan.values[name] for name in ("cut", "mend"))
     values = plan.values | ({"cut": False, "mend": False} if is_old else {})
+    if is_own:
+        from espnet_lite.corpus.cutting import finding  # slow, and of no use to a public corpus
     source, options, outputs = SourceOptions.of(values), PrepareOptions.of(values), list(layout.sets)
 
     def inputs() -> Iterator[Path]:
-        yield from download(plan, layout) or _finding().input_paths(root, source, options.max_seconds)
+        yield from download(plan, layout) or finding.input_paths(root, source, options.max_seconds)
 
     def work() -> None:
         as_before.touch() if is_old else as_before.unlink(missing_ok=True)
-        corpus = _finding().read_or_cut(root, source, options, plan.options.lang) if is_own else Corpus()
+        corpus = finding.read_or_cut(root, source, options, plan.options.lang) if is_own else Corpus()
         for part in [] if is_own else layout.parts or [""]:
             corpus += _reader(plan).read(root, part)
         before = {name.replace("-", "_"): value for name, value in old.get("settings", {}).items()}

@@ -97,8 +97,9 @@ class Decoder(nn.Module):
             if len(going) < len(active):  # a finished utterance costs nothing more
                 kept = torch.tensor(going, dtype=torch.long, device=memory.device)
                 active, rows, frame = [active[place] for place in going], rows[kept], frame[kept]
-                for part in (loop, *uppers):
-                    part.keep(kept)
+                loop.keep(kept)
+                for upper in uppers:
+                    upper.keep(kept)
         return Decoded(*pad_steps(made, size)), torch.tensor(lengths, device=memory.device), stopped
 
     def _driving(self) -> tuple[Tensor, Tensor]:

@@ -6,8 +6,7 @@ filters-per-frame: 4
 cepstrum-ms: 6
 envelope-ms: 2.5
 phase-bands: 32
-noise-harmonics: 2
-shared-phase: true
+mixed-excitation: true
 adversarial-share: 0.8
 adversarial-weight: 0.2
 waveform-weight: 1.5

@@ -101,9 +101,10 @@ class BaseVoice:
 
     def offer_vocoder(self, vocoder: Any) -> bool:
         """Likewise."""
-        same = all(vocoder.description[name] == self.file.vocoder[name] for name in ("type", "options"))
-        if fits := same and self.has_bands(vocoder.spec):
-            vocoder.take_weights(storage.rebuild(self.file.vocoder, self.folder))
+        if vocoder.description["type"] != self.file.vocoder["type"] or not self.has_bands(vocoder.spec):
+            return False
+        if fits := vocoder.can_take(ours := storage.rebuild(self.file.vocoder, self.folder)):
+            vocoder.take_weights(ours)
         return fits
 
     def fill_model(self, model: nn.Module, text: TextSpec, speakers: Sequence[str]) -> None:

@@ -1,10 +1,12 @@
-"""The sources of a source-filter vocoder: a pulse train, and noise that may swell within each of its periods."""
+"""The sources of a source-filter vocoder: a pulse train, and noise that is mixed with it or swells in its periods."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from espnet_lite.vocoders.interface import at_samples
+
+UNVOICED_NOISE = 0.5  # its share of the power, in a mixed excitation
 
 
 def turns_of(cycles: Tensor, hop: int) -> Tensor:
@@ -43,6 +45,15 @@ class Excitation:
         shapes = [wave[part] for part in (0, 1) for wave in waves]
         first, *others = (shape * at_samples(weights[..., n], hop) for n, shape in enumerate(shapes))
         return sum(others, first).exp()
+
+
+def mixed(pulses: Tensor, noise: Tensor, voicing: Tensor, hop: int) -> Tensor:
+    """Both sources (B, N) have unit power, and so has the mix. `voicing` (B, L) is in logits.
+
+    The mix does not learn from the sound: spectral distances count any noise as an error, and would turn it off.
+    """
+    amount = UNVOICED_NOISE**0.5 * (-voicing.detach()).sigmoid()
+    return pulses * at_samples((1 - amount * amount).sqrt(), hop) + noise * at_samples(amount, hop)
 
 
 def repeated(noise: Tensor, length: int) -> Tensor:

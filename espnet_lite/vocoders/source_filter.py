@@ -5,11 +5,12 @@ Filters are cepstra: the log spectrum is a sum of cosines, and the same weights 
 
 import argparse
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from espnet_lite.audio import spectral
@@ -20,13 +21,14 @@ from espnet_lite.kernels import Linear
 from espnet_lite.layers.basic import Conv, constant, fixed_linear
 from espnet_lite.options import Options, option
 from espnet_lite.vocoders.discriminator import Discriminator, DiscriminatorOptions
-from espnet_lite.vocoders.excitation import Excitation, repeated, turns_of
+from espnet_lite.vocoders.excitation import Excitation, mixed, repeated, turns_of
 from espnet_lite.vocoders.interface import DISCRIMINATOR, VocoderInterface, at_samples
 from espnet_lite.vocoders.losses import SpectralLoss, phase_loss
 from espnet_lite.vocoders.overlap_add import MatrixOverlapAdd, OverlapAdd, Spectra
 from espnet_lite.vocoders.pitch_from_mel import PitchFromMel
 
 QUIETEST = 1e-5  # mel magnitudes below this are silence
+VOICING_WEIGHT = 0.1
 ADVERSARIAL_WARMUP = 0.1  # share of the discriminator's updates over which its weight rises
 
 
@@ -41,9 +43,19 @@ class SourceFilterOptions(Options):
     envelope_ms: float = option(1.9, "longest quefrency of the mel that the network sees", least=0.5)
     filters_per_frame: int | None = option(None, "in place of filter_ms", least=1)
     phase_bands: int = option(0, "bands of the pulses' learnt phase; with 0 it is the minimum phase", least=0)
+    mixed_excitation: bool = option(False, "one filter shapes a mix of pulses and noise, by a learnt voicing")
     noise_harmonics: int = option(0, "terms by which the noise swells and fades within each period", least=0)
     shared_phase: bool = option(False, "the noise goes through the phase of the pulses' filter, which is quicker")
     pitch_width: int = option(96, "channels of the network that reads pitch off the mel", least=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.phase_bands or not self.mixed_excitation, "mixed_excitation needs phase_bands, such as 32.")
+
+    @property
+    def sources(self) -> int:
+        """Those with a filter of their own: the pulses, and then the noise."""
+        return 1 if self.mixed_excitation else 2
 
 
 class SourceFilter(VocoderInterface, nn.Module):
@@ -64,7 +76,8 @@ class SourceFilter(VocoderInterface, nn.Module):
         self.into = Linear(spec.dim + 1, options.width)
         self.blocks = nn.ModuleList(_Block(options.width) for _ in range(options.layers))
         self.norm = nn.LayerNorm(options.width)
-        self.out = _silent(options.width, self.per_frame * 2 * count)  # it starts as the mel's own envelope
+        self.out = _silent(options.width, self.per_frame * options.sources * count)  # it starts as the mel's envelope
+        self.voicing = _silent(options.width, 1) if options.mixed_excitation else None
         self.phase = _silent(options.width, options.phase_bands) if options.phase_bands else None
         self.swell = _silent(options.width, 2 * options.noise_harmonics) if options.noise_harmonics else None
         self.uses_phase = bool(self.phase)
@@ -86,7 +99,8 @@ class SourceFilter(VocoderInterface, nn.Module):
     @property
     def base_plot_keys(self) -> list[str]:
         adversarial = ["discriminator_loss", "adversarial_loss"] * bool(self.discriminator)
-        return ["loss", "mel_loss", "stft_loss", "pitch_loss", *["phase_loss"] * self.uses_phase, *adversarial]
+        locked = ["phase_loss"] * self.uses_phase + ["voicing_loss"] * bool(self.voicing)
+        return ["loss", "mel_loss", "stft_loss", "pitch_loss", *locked, *adversarial]
 
     def set_progress(self, done: float) -> None:
         self._adversarial_progress = (done - (1 - self._gan.adversarial_share)) / (self._gan.adversarial_share or 1)
@@ -100,10 +114,12 @@ class SourceFilter(VocoderInterface, nn.Module):
         voiced: Tensor | None = None,
         **unused: Any,
     ) -> dict[str, Tensor]:
-        made = self.inference(mel, f0, None, phase)
+        made, voicing = self._synthesise(mel, f0, None, phase)
         terms = self.loss(made, samples) | {"pitch_loss": self.pitch.loss(*self._split(mel)[:2], f0)}
         if phase is not None and voiced is not None:
             terms["phase_loss"] = phase_loss(made, samples, at_samples(voiced, self.spec.n_shift) == 1, self.spec.fs)
+        if voicing is not None and voiced is not None:
+            terms["voicing_loss"] = VOICING_WEIGHT * F.binary_cross_entropy_with_logits(voicing, voiced)
         losses = {"generator": torch.stack(list(terms.values())).sum()}
         if self.discriminator and self.training and self._adversarial_progress >= 0:
             adversarial, losses[DISCRIMINATOR] = self.discriminator(made, samples)
@@ -115,6 +131,12 @@ class SourceFilter(VocoderInterface, nn.Module):
 
     def inference(self, mel: Tensor, f0: Tensor, noise: Tensor | None, phase: Tensor | None = None) -> Tensor:
         """`noise` is repeated as needed; without it, fresh noise is drawn. `phase` locks the pulses, in turns."""
+        return self._synthesise(mel, f0, noise, phase)[0]
+
+    def _synthesise(
+        self, mel: Tensor, f0: Tensor, noise: Tensor | None, phase: Tensor | None
+    ) -> tuple[Tensor, Tensor | None]:
+        """The samples, and the logits of voicing (B, L) if the excitation is mixed."""
         hop = self.spec.n_shift
         length = (mel.shape[1] - 1) * hop
         # The network sees no harmonics: an acoustic model's are blurred, and those of a recording are not.
@@ -125,6 +147,7 @@ class SourceFilter(VocoderInterface, nn.Module):
         hidden = self.norm(hidden)
         gains, phases = self._responses(hidden, envelope, length)
         turn, swell = (None if layer is None else layer(hidden).float() for layer in (self.phase, self.swell))
+        voicing = None if self.voicing is None else self.voicing(hidden)[..., 0].float()
         with torch.autocast(mel.device.type, enabled=False):
             cycles = f0 / self.spec.fs
             excitation = Excitation(turns_of(cycles, hop) if phase is None else phase)
@@ -133,22 +156,34 @@ class SourceFilter(VocoderInterface, nn.Module):
                 hiss = hiss * excitation.swell(swell, self.options.noise_harmonics, hop)
             if turn is not None:
                 phases[0] = phases[0] + self._at_steps(self._within_frames(turn), length) @ self.bands
-            sources = excitation.pulses(at_samples(cycles, hop), self.uses_phase), 0.22 * hiss
+            pulses = excitation.pulses(at_samples(cycles, hop), self.uses_phase)
+            sources = [pulses, 0.22 * hiss] if voicing is None else [mixed(pulses, hiss, voicing, hop)]
             spectra = [self.pieces.spectra(source, gains[0].shape[1]) for source in sources]
             spectra = [
                 (real * gain, imaginary * gain) for (real, imaginary), gain in zip(spectra, map(torch.exp, gains))
             ]
             whole = _delayed(_sum(*spectra), *phases) if len(phases) == 1 else _sum(*map(_delayed, spectra, phases))
-            return self.pieces.samples(*whole, length)
+            return self.pieces.samples(*whole, length), voicing
+
+    def can_take(self, other: "SourceFilter") -> bool:
+        """Whether `other` has the same sizes. A mixed excitation needs nothing that it has for its noise."""
+        ours, theirs = self.options, other.options
+        noise = ("mixed_excitation", "noise_harmonics", "shared_phase") if ours.mixed_excitation else ()
+        return replace(theirs, **{name: getattr(ours, name) for name in noise}) == ours
 
     def take_weights(self, other: "SourceFilter") -> None:
-        """From one of the same sizes, at any sample rate: its filters are carried over, frequency by frequency."""
-        weights = self.state_dict() | other.state_dict()
-        ours, theirs = (np.linspace(0, v.spec.fs / 2, v.cosines.shape[1]) for v in (self, other))
+        """At any sample rate: its filters are carried over, frequency by frequency."""
+        weights, theirs = self.state_dict(), other.state_dict()
+        if self.options.sources < other.options.sources:  # only the pulses' filter is kept
+            theirs = {name: value for name, value in theirs.items() if not name.startswith("swell.")}
+            for name in ("out.weight", "out.bias"):
+                theirs[name] = theirs[name].unflatten(0, (self.per_frame, 2, -1))[:, 0].flatten(0, 1)
+        weights |= theirs
+        new_bins, old_bins = (np.linspace(0, v.spec.fs / 2, v.cosines.shape[1]) for v in (self, other))
         bases = {"out": [v.scale[:, None] * v.cosines for v in (other, self)], "phase": [other.bands, self.bands]}
         for name in ("out.weight", "out.bias", "phase.weight", "phase.bias")[: 2 + 2 * self.uses_phase]:
             old, new = (basis.double().numpy() for basis in bases[name.partition(".")[0]])
-            change = np.array([np.interp(ours, theirs, row) for row in old]) @ np.linalg.pinv(new)
+            change = np.array([np.interp(new_bins, old_bins, row) for row in old]) @ np.linalg.pinv(new)
             rows = weights[name].unflatten(0, (-1, len(old)))
             weights[name] = torch.einsum("fo...,on->fn...", rows, torch.tensor(change).to(rows)).flatten(0, 1)
         self.load_state_dict(weights)
@@ -168,7 +203,7 @@ class SourceFilter(VocoderInterface, nn.Module):
 
     def _responses(self, hidden: Tensor, envelope: Tensor, length: int) -> list[list[Tensor]]:
         """The log gains and the minimum phases (B, pieces, bins), of the pulses and of the noise."""
-        change = self.out(hidden).float().unflatten(-1, (self.per_frame, 2, -1))
+        change = self.out(hidden).float().unflatten(-1, (self.per_frame, self.options.sources, -1))
         with torch.autocast(hidden.device.type, enabled=False):
             filters = (envelope[:, :, None, None] + self.scale * change).flatten(1, 2).unbind(2)
             cepstra = [self._at_steps(one, length) for one in filters]
@@ -176,7 +211,10 @@ class SourceFilter(VocoderInterface, nn.Module):
 
     def _bases(self) -> list[tuple[Tensor, int]]:
         """Of gain and of phase, each with the number of sources that have their own."""
-        return [(self.cosines, 2), (self.sines, 1 if self.options.shared_phase else 2)]
+        return [
+            (self.cosines, self.options.sources),
+            (self.sines, 1 if self.options.shared_phase else self.options.sources),
+        ]
 
     def _at_steps(self, filters: Tensor, length: int) -> Tensor:
         """From per_frame filters a frame to one every `step` samples, which need not divide the hop."""
@@ -204,7 +242,8 @@ class _Folded(SourceFilter):
         self.load_state_dict(trained.state_dict(), strict=False)
         self.pieces = MatrixOverlapAdd(self.step, self.pieces.spans, self.pieces.lead)
         self.cosines, self.sines, self.bands = (x[:, self.pieces.bins] for x in (self.cosines, self.sines, self.bands))
-        rows = torch.cat([self.out.weight.T, self.out.bias[None]]).detach().unflatten(1, (self.per_frame, 2, -1))
+        rows = torch.cat([self.out.weight.T, self.out.bias[None]]).detach()
+        rows = rows.unflatten(1, (self.per_frame, self.options.sources, -1))
         self.spectra: Any = nn.ModuleList()
         for basis, count in self._bases():
             folded = ((self.scale * one @ basis).flatten(1).numpy() for one in rows.unbind(2)[:count])
@@ -231,8 +270,9 @@ class _Block(nn.Module):
         return x + self.down(self.up(self.norm(x)).relu())
 
 
-def _sum(first: Spectra, second: Spectra) -> Spectra:
-    return first[0] + second[0], first[1] + second[1]
+def _sum(*spectra: Spectra) -> Spectra:
+    real, imaginary = (sum(others, first) for first, *others in zip(*spectra))
+    return real, imaginary
 
 
 def _delayed(spectra: Spectra, phase: Tensor) -> Spectra:

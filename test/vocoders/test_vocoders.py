@@ -83,11 +83,14 @@ def test_the_phase_is_recovered_from_a_rough_pitch():
     assert abs((phase_at_samples(found, 1003, 15001) - turns[1003:15001] + 0.5) % 1 - 0.5).max() < 0.02
 
 
-def test_locked_pulses_learn_the_waveform_and_carry_over_to_another_rate():
+@pytest.mark.parametrize("mixed", [False, True])
+def test_locked_pulses_learn_the_waveform_and_carry_over_to_another_rate(mixed):
     torch.manual_seed(0)
     options = {"width": 16, "layers": 1, "filters_per_frame": 2, "phase_bands": 32, "noise_harmonics": 1}
     spec, other = (FeatureSpec(fs=rate, n_mels=40, fmax=7600) for rate in (22050, 16000))
-    vocoder, lower = (build("source_filter", one, options) for one in (spec, other))
+    vocoder = build("source_filter", spec, options)
+    lower = build("source_filter", other, options | {"mixed_excitation": mixed})
+    assert lower.can_take(vocoder) and vocoder.can_take(lower) != mixed
     turns = torch.arange(20 * 256) * 150 / 22050
     samples = sum(0.1 / k * (2 * torch.pi * k * turns + 2 + 0.2 * k).cos() for k in range(1, 20))[None]
     samples += 1e-3 * torch.randn_like(samples)
@@ -111,6 +114,24 @@ def test_locked_pulses_learn_the_waveform_and_carry_over_to_another_rate():
         before = likeness()
         lower.take_weights(vocoder)
         assert 1 - likeness() < 0.1 * (1 - before)
+
+
+def test_a_mixed_excitation_learns_to_hiss_only_where_speech_is_unvoiced():
+    torch.manual_seed(0)
+    spec, options = FeatureSpec(fs=16000, n_mels=40), {"width": 16, "layers": 1, "phase_bands": 8}
+    vocoder = build("source_filter", spec, options | {"mixed_excitation": True})
+    samples = torch.cat([torch.tensor(tone(150, 1)[: 16 * 256]), 0.02 * torch.randn(16 * 256)])[None]
+    mel, f0 = torch.tensor(features(samples[0].numpy(), spec))[None], torch.full((1, 33), 150.0)
+    turns, voiced = torch.arange(32 * 256)[None] * 150 / 16000, (torch.arange(33)[None] <= 16).float()
+    optimiser = torch.optim.Adam(vocoder.parameters(), 0.01)
+    for _ in range(60):
+        optimiser.zero_grad()
+        vocoder(mel, f0, samples, turns, voiced)["generator"].backward()
+        optimiser.step()
+    with torch.no_grad():
+        made, pulses = (vocoder.inference(mel, f0, noise).view(4, -1) for noise in (None, torch.zeros(1)))
+    noise_shares = (made - pulses).var(1) / made.var(1)
+    assert noise_shares[0] < 0.02 and noise_shares[3] > 0.3
 
 
 @pytest.mark.parametrize("waveform_weight", [0, 1])

@@ -1,5 +1,8 @@
 base: vocoder
 init-from: none
+mixed-excitation: false
+noise-harmonics: 2
+shared-phase: true
 adversarial-share: 0.8
 cached-minutes: 200
 lr: 2e-3

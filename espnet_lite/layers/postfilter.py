@@ -16,7 +16,8 @@ from espnet_lite.layers.masks import zero_padding
 WIDTHS = (4.0, 1.2)  # frames: the deviations of the two blurs that part slow, middling and quick movement
 REACH = 12
 MOST_GAIN = 3.0
-MEMORY = 0.95  # of the running variances, from one batch that is looked at to the next
+INTERVAL = 8  # updates from one batch that it looks at to the next
+MEMORY = 0.95  # of the running variances, from one such batch to the next
 
 
 class Postfilter(nn.Module):
@@ -28,8 +29,10 @@ class Postfilter(nn.Module):
         self.running_variances = nn.Buffer(torch.zeros(2, 3, odim))  # of the recordings, and of the model's frames
 
     @torch.no_grad()
-    def observe(self, made: Tensor, real: Tensor, mask: Tensor) -> None:
-        """Both are (B, L, odim), normalised."""
+    def observe(self, made: Tensor, real: Tensor, mask: Tensor, step: int = 0) -> None:
+        """Both are (B, L, odim), normalised. `step` counts the finished updates."""
+        if not self.training or step % INTERVAL:
+            return
         with torch.autocast(made.device.type, enabled=False):
             speeds = self._speeds(zero_padding(torch.cat([real, made.float()]), mask.repeat(2, 1)))
             squares = speeds.unflatten(0, (2, -1)).square() * mask[:, None, :, None]

@@ -34,10 +34,14 @@ class BatchedTTS(TTSInterface, nn.Module):
     """A subclass names its options, and implements `losses` and `generate`."""
 
     options_class: ClassVar[type[Options]] = Options
+    _step = 0
 
     @classmethod
     def add_arguments(cls, parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
         return cls.options_class.add_arguments(parser)
+
+    def set_step(self, step: int) -> None:
+        self._step = step
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """Scalars to report. The one named `loss` is minimised."""

@@ -31,6 +31,11 @@ class VoiceOptions(Options):
 
 
 @dataclass(frozen=True)
+class PostfilterOptions(Options):
+    use_postfilter: bool = option(False, "at synthesis, give the mel frames the variance that the recordings have")
+
+
+@dataclass(frozen=True)
 class GuidanceOptions(Options):
     use_guided_attn_loss: bool = option(False, "penalise attention far from the diagonal")
     guided_attn_loss_sigma: float = option(0.4, "how far is far", least=1e-3)

@@ -18,6 +18,7 @@ zoneout-rate: 0.0
 reduction-factor: 3
 postnet-layers: 3
 postnet-chans: 96
+use-postfilter: true
 dropout-rate: 0.5
 conv-dropout-rate: 0.1
 bce-pos-weight: 10

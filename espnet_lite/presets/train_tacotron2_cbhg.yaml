@@ -2,6 +2,7 @@
 base: train_tacotron2
 vocoder-config: griffin_lim
 
+use-postfilter: false
 use-cbhg: true
 use-second-target: true
 cbhg-conv-bank-layers: 3

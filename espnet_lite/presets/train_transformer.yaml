@@ -17,6 +17,7 @@ scale-prenet: false
 d-postnet: 64
 postnet-layers: 2
 postnet-kernel-size: 3
+use-postfilter: true
 max-reduction-factor: 4
 reduction-factor-schedule: [[0, 4], [300, 3], [1200, 2]]
 drop-n-heads-schedule: [[0, 0], [400, 1], [1000, 0]]

@@ -35,7 +35,6 @@ from espnet_lite.models.structures import Batch, Generation
 logger = logging.getLogger(__name__)
 MOST_FRAMES = 100_000  # so that a wild prediction cannot fill the memory
 ADVERSARIAL_WARMUP = 0.1  # share of the discriminator's updates over which the losses by it rise
-POSTFILTER_INTERVAL = 8  # updates from one batch that the postfilter learns from to the next
 
 
 @dataclass(frozen=True)
@@ -80,16 +79,13 @@ class FeedForwardTransformer(BatchedTTS):
             self.postnet = Postnet(
                 odim, o.postnet_layers, o.postnet_chans, o.postnet_filts, o.use_batch_norm, o.postnet_dropout_rate
             )
-        self.postfilter, self._step = Postfilter(odim) if o.use_postfilter else None, 0
+        self.postfilter = Postfilter(odim) if o.use_postfilter else None
         self.discriminator = MelDiscriminator(idim, o.adim, o.discriminator_width) if o.adversarial_share else None
         self.envelope, self._done = Envelope(odim), 0.0
         _initialise(self, o.transformer_init)
 
     def set_progress(self, done: float) -> None:
         self._done = done
-
-    def set_step(self, step: int) -> None:
-        self._step = step
 
     def teacher_forced(self, batch: Batch, weights: Sequence[list[Tensor] | None] = (None, None)) -> Outputs:
         """Follows the batch's own prosody. `weights` collect attention."""
@@ -176,8 +172,8 @@ class FeedForwardTransformer(BatchedTTS):
         terms = {"before_loss": mean((made.before - target).abs(), frames)}
         if self.postnet:
             terms["after_loss"] = mean((made.after - target).abs(), frames)
-        if self.postfilter and self.training and self._step % POSTFILTER_INTERVAL == 0:
-            self.postfilter.observe(made.after, target, frames)
+        if self.postfilter:
+            self.postfilter.observe(made.after, target, frames, self._step)
         parts = {"l1_loss": torch.stack(list(terms.values())).sum()}
         if o.envelope_loss_weight:
             parts["envelope_loss"] = o.envelope_loss_weight * mean(self.envelope(made.after - target).abs(), frames)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from espnet_lite.errors import require
 from espnet_lite.layers.basic import require_odd
-from espnet_lite.models.shared_options import TokenOptions, VoiceOptions
+from espnet_lite.models.shared_options import PostfilterOptions, TokenOptions, VoiceOptions
 from espnet_lite.models.structures import InferenceOptions
 from espnet_lite.options import option, rate
 
@@ -12,7 +12,7 @@ INITS = ("pytorch", "xavier_uniform", "xavier_normal", "kaiming_uniform", "kaimi
 
 
 @dataclass(frozen=True)
-class FastSpeechOptions(VoiceOptions, TokenOptions):
+class FastSpeechOptions(PostfilterOptions, VoiceOptions, TokenOptions):
     """FastSpeech."""
 
     adim: int = option(256, "encoder width", least=1)
@@ -74,7 +74,6 @@ class FastSpeechOptions(VoiceOptions, TokenOptions):
     postnet_filts: int = option(5, "their width", least=1)
     postnet_dropout_rate: float = rate(0.5, "their dropout")
     use_batch_norm: bool = option(True, "batch norm in the postnet")
-    use_postfilter: bool = option(False, "at synthesis, give the frames the variance that the recordings have")
 
     adversarial_share: float = option(0.0, "the last this share of the updates has a discriminator", least=0)
     adversarial_weight: float = option(0.1, "weight of the adversarial loss", least=0)

@@ -10,6 +10,7 @@ from torch import Tensor
 from espnet_lite.errors import require
 from espnet_lite.layers.guidance import aligner_loss, diagonal_loss
 from espnet_lite.layers.masks import length_mask
+from espnet_lite.layers.postfilter import Postfilter
 from espnet_lite.models.base import BatchedTTS
 from espnet_lite.models.conditioning import Speakers
 from espnet_lite.models.stopping import ending_problem
@@ -38,6 +39,7 @@ class Tacotron2(BatchedTTS):
         self.dec = Decoder(o.eunits + (o.spk_embed_dim or 0), odim, o)
         self.taco2_loss = Tacotron2Loss(o)
         self.cbhg = CBHG(odim, o.spc_dim, o) if o.use_cbhg and o.spc_dim else None
+        self.postfilter = Postfilter(odim) if o.use_postfilter and not self.cbhg else None
         if o.pretrained_model:
             self.load_pretrained_model(o.pretrained_model)
 
@@ -67,7 +69,10 @@ class Tacotron2(BatchedTTS):
         labels = (~length_mask(lengths - 1, size)).float()  # the last frame kept says stop
         if batch.labels is not None:
             labels = labels.maximum(batch.labels[:, :size])
-        terms = self.taco2_loss(before, after, decoded.logits, batch.need("ys")[:, :size], labels, mask)
+        real = batch.need("ys")[:, :size]
+        terms = self.taco2_loss(before, after, decoded.logits, real, labels, mask)
+        if self.postfilter:
+            self.postfilter.observe(after, real, mask, self._step)
         if o.use_guided_attn_loss:
             penalty = diagonal_loss(decoded.attention, batch.ilens, lengths // r, o.guided_attn_loss_sigma)
             terms["attn_loss"] = o.guided_attn_loss_lambda * penalty
@@ -95,7 +100,7 @@ class Tacotron2(BatchedTTS):
             attention = decoded.attention[row, : length // self.reduction_factor, :tokens]
             results.append(
                 Generation(
-                    feats=feats[row, :length],
+                    feats=self.postfilter(feats[row, :length]) if self.postfilter else feats[row, :length],
                     stop_probs=decoded.logits[row, :length].sigmoid(),
                     attention=attention,
                     mel=mel[row, :length] if self.cbhg else None,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from espnet_lite.errors import require
 from espnet_lite.layers.basic import require_odd
-from espnet_lite.models.shared_options import GuidanceOptions, TokenOptions, VoiceOptions
+from espnet_lite.models.shared_options import GuidanceOptions, PostfilterOptions, TokenOptions, VoiceOptions
 from espnet_lite.models.stopping import StoppingOptions
 from espnet_lite.options import option, rate
 
@@ -12,7 +12,7 @@ ACTIVATIONS = "relu leaky_relu elu selu gelu silu softplus softsign sigmoid tanh
 
 
 @dataclass(frozen=True)
-class Tacotron2Options(GuidanceOptions, VoiceOptions, TokenOptions):
+class Tacotron2Options(PostfilterOptions, GuidanceOptions, VoiceOptions, TokenOptions):
     """Tacotron2."""
 
     embed_dim: int = option(512, "width of the token vectors", least=1)

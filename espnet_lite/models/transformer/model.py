@@ -15,6 +15,7 @@ from espnet_lite.layers.basic import BatchNorm, Conv, ConvBlock
 from espnet_lite.layers.focus import sharpest
 from espnet_lite.layers.guidance import aligner_loss, diagonal_loss
 from espnet_lite.layers.masks import length_mask, reduce_loss
+from espnet_lite.layers.postfilter import Postfilter
 from espnet_lite.models.base import BatchedTTS
 from espnet_lite.models.stopping import StoppingOptions, ending_problem
 from espnet_lite.models.structures import Batch, Generation
@@ -34,6 +35,7 @@ class TransformerTTS(BatchedTTS):
         super().__init__()
         self.options = o = TransformerOptions.of(args)
         self.encoder, self.decoder, self.postnet = Encoder(idim, o), Decoder(odim, o), CausalPostnet(odim, o)
+        self.postfilter = Postfilter(odim) if o.use_postfilter else None
         # A model must be decoded with the r that it was last trained at, so that is kept among the weights.
         self.constants = nn.Buffer(torch.zeros(2, dtype=torch.long))
         self.set_constants(o.max_reduction_factor, 0)
@@ -49,6 +51,7 @@ class TransformerTTS(BatchedTTS):
                 module.dropped = drop_n_heads
 
     def set_step(self, step: int) -> None:
+        super().set_step(step)
         r, dropped = (value_at(schedule, step) for schedule in self.options.schedules.values())
         if (r, dropped) != (self.reduction_factor, self.drop_n_heads):
             logger.info("From update %d on: reduction factor %d, %d heads dropped", step, r, dropped)
@@ -76,8 +79,11 @@ class TransformerTTS(BatchedTTS):
         class_weights = before.new_tensor([0, 1, o.stop_loss_scale])
         stops = self.decoder.stop(before).float().flatten(0, 1)
         cross_entropy = F.cross_entropy(stops, classes.flatten(), class_weights, reduction="sum")
+        after = self.postnet(before, mask)
+        if self.postfilter:
+            self.postfilter.observe(after, target, speech, self._step)
         terms = {
-            "mel_loss1": reduce_loss((self.postnet(before, mask) - target).abs(), mask),
+            "mel_loss1": reduce_loss((after - target).abs(), mask),
             "mel_loss2": reduce_loss((before - target).abs(), mask),
             "stop_loss": o.stop_loss_lambda * ratio(cross_entropy, class_weights[classes].sum()),
         }
@@ -108,9 +114,8 @@ class TransformerTTS(BatchedTTS):
         for row, (length, tokens) in enumerate(zip(lengths, batch.ilens.tolist())):
             own = attention[row, : -(-length // r), :, :, :tokens]
             problem = ending_problem(stopped[row], length, sharpest(own.permute(1, 2, 0, 3)))
-            results.append(
-                Generation(after[row, :length], ends[row, :length], own.permute(1, 2, 0, 3), problem=problem)
-            )
+            feats = self.postfilter(after[row, :length]) if self.postfilter else after[row, :length]
+            results.append(Generation(feats, ends[row, :length], own.permute(1, 2, 0, 3), problem=problem))
         return results
 
     def attentions(self, batch: Batch) -> dict[str, Tensor]:

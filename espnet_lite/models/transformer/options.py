@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from espnet_lite.errors import require
-from espnet_lite.models.shared_options import GuidanceOptions, TokenOptions, VoiceOptions
+from espnet_lite.models.shared_options import GuidanceOptions, PostfilterOptions, TokenOptions, VoiceOptions
 from espnet_lite.options import option, rate
 
 Schedule = list[list[int]]
 
 
 @dataclass(frozen=True)
-class TransformerOptions(GuidanceOptions, VoiceOptions, TokenOptions):
+class TransformerOptions(PostfilterOptions, GuidanceOptions, VoiceOptions, TokenOptions):
     """Transformer TTS."""
 
     d_encoder: int = option(512, "encoder width", least=1)

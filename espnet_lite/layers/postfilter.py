@@ -4,6 +4,8 @@ A model that minimises a distance predicts the mean of many readings, whose form
 those of any one. This layer learns by how much, for each cepstral coefficient and each speed, and restores it.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -27,6 +29,7 @@ class Postfilter(nn.Module):
         bells = torch.stack([(-0.5 * (torch.arange(-REACH, REACH + 1) / width) ** 2).exp() for width in WIDTHS])
         self.blurs = nn.Buffer((bells / bells.sum(1, keepdim=True))[:, None, :, None], persistent=False)
         self.running_variances = nn.Buffer(torch.zeros(2, 3, odim))  # of the recordings, and of the model's frames
+        self.register_load_state_dict_pre_hook(_may_be_new)
 
     @torch.no_grad()
     def observe(self, made: Tensor, real: Tensor, mask: Tensor, step: int = 0) -> None:
@@ -52,3 +55,8 @@ class Postfilter(nn.Module):
         blurred = F.conv2d(padded, self.blurs)[:, :, :length]
         slow, both = blurred[:, :1], blurred[:, 1:]
         return torch.cat([slow, both - slow, coefficients - both], 1)
+
+
+def _may_be_new(postfilter: Postfilter, weights: dict[str, Tensor], prefix: str, *unused: Any) -> None:
+    """Training may start from the weights of a model that had no postfilter."""
+    weights.setdefault(f"{prefix}running_variances", postfilter.running_variances)

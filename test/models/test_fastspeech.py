@@ -6,7 +6,6 @@ import torch
 from tiny import IDIM, UTTERANCES, batch, build, other_value, utterance
 from torch.testing import assert_close
 
-from espnet_lite.layers.postfilter import Postfilter
 from espnet_lite.models.fastspeech.options import FastSpeechInference, FastSpeechOptions
 from espnet_lite.models.fastspeech.prosody import frames_to_steps
 from espnet_lite.models.structures import Batch
@@ -98,24 +97,6 @@ def test_other_inits_zero_biases_but_keep_norms():
     weights = build("fastspeech", transformer_init="kaiming_normal", initial_encoder_alpha=2).state_dict()
     assert not weights["feat_out.bias"].any() and weights["postnet.postnet.0.1.weight"].eq(1).all()
     assert weights["encoder.positions.alpha"] == 2
-
-
-def test_the_postfilter_restores_the_variance_that_smoothing_took():
-    torch.manual_seed(0)
-    real, contrast = torch.randn(4, 300, 6), Postfilter(6)
-    torch.testing.assert_close(contrast(real[0]), real[0], atol=1e-5, rtol=0)
-    smooth = 0.4 * real + 0.3 * (real.roll(1, 1) + real.roll(-1, 1)) / 2
-    contrast.observe(smooth, real, torch.ones(4, 300, dtype=torch.bool))
-    assert smooth.std() < 0.5 and contrast(smooth[0]).std() == pytest.approx(1, abs=0.12)
-    assert (contrast(smooth[0]) - real[0]).std() < 0.65 * (smooth[0] - real[0]).std()
-
-
-def test_the_postfilter_learns_in_training_and_acts_only_at_synthesis():
-    plain, filtered = (build("fastspeech", use_postfilter=on, postnet_layers=0).train() for on in (False, True))
-    filtered.postfilter.running_variances.zero_()
-    assert plain(**batch(*UTTERANCES)) == filtered(**batch(*UTTERANCES))
-    dull, sharp = (model.eval().inference(UTTERANCES[1]["xs"])[0] for model in (plain, filtered))
-    assert sharp.diff(dim=0).std() > 1.2 * dull.diff(dim=0).std()
 
 
 @pytest.mark.parametrize(

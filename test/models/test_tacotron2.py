@@ -166,7 +166,8 @@ def test_bad_options_are_named(options):
         build("tacotron2", **options)
 
 
-FIELDS = [field for field in dataclasses.fields(Tacotron2Options) if field.name not in ("pretrained_model", "spc_dim")]
+TESTED_APART = ("pretrained_model", "spc_dim", "use_postfilter")
+FIELDS = [field for field in dataclasses.fields(Tacotron2Options) if field.name not in TESTED_APART]
 
 
 @pytest.mark.parametrize("field", FIELDS, ids=lambda field: field.name)

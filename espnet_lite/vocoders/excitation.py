@@ -6,7 +6,7 @@ from torch import Tensor
 
 from espnet_lite.vocoders.interface import at_samples
 
-UNVOICED_NOISE = 0.5  # its share of the power, in a mixed excitation
+UNVOICED_NOISE = 0.5  # its share of the power, in a mixed excitation; stored vocoders have learnt with it
 
 
 def turns_of(cycles: Tensor, hop: int) -> Tensor:

@@ -5,7 +5,7 @@ Filters are cepstra: the log spectrum is a sum of cosines, and the same weights 
 
 import argparse
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,43 +19,17 @@ from espnet_lite.distributed import ratio
 from espnet_lite.errors import require
 from espnet_lite.kernels import Linear
 from espnet_lite.layers.basic import Conv, constant, fixed_linear
-from espnet_lite.options import Options, option
 from espnet_lite.vocoders.discriminator import Discriminator, DiscriminatorOptions
 from espnet_lite.vocoders.excitation import Excitation, mixed, repeated, turns_of
 from espnet_lite.vocoders.interface import DISCRIMINATOR, VocoderInterface, at_samples
 from espnet_lite.vocoders.losses import SpectralLoss, phase_loss
 from espnet_lite.vocoders.overlap_add import MatrixOverlapAdd, OverlapAdd, Spectra
 from espnet_lite.vocoders.pitch_from_mel import PitchFromMel
+from espnet_lite.vocoders.source_filter_options import SourceFilterOptions
 
 QUIETEST = 1e-5  # mel magnitudes below this are silence
 VOICING_WEIGHT = 0.1
 ADVERSARIAL_WARMUP = 0.1  # share of the discriminator's updates over which its weight rises
-
-
-@dataclass(frozen=True)
-class SourceFilterOptions(Options):
-    """Source-filter vocoder."""
-
-    width: int = option(128, "channels of the network", least=1)
-    layers: int = option(3, "its blocks", least=1)
-    filter_ms: float = option(8.0, "time between filters; the nearest whole fraction of a frame is used", least=1)
-    cepstrum_ms: float = option(4.0, "longest quefrency of a filter: its detail", least=0.5)
-    envelope_ms: float = option(1.9, "longest quefrency of the mel that the network sees", least=0.5)
-    filters_per_frame: int | None = option(None, "in place of filter_ms", least=1)
-    phase_bands: int = option(0, "bands of the pulses' learnt phase; with 0 it is the minimum phase", least=0)
-    mixed_excitation: bool = option(False, "one filter shapes a mix of pulses and noise, by a learnt voicing")
-    noise_harmonics: int = option(0, "terms by which the noise swells and fades within each period", least=0)
-    shared_phase: bool = option(False, "the noise goes through the phase of the pulses' filter, which is quicker")
-    pitch_width: int = option(96, "channels of the network that reads pitch off the mel", least=1)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(self.phase_bands or not self.mixed_excitation, "mixed_excitation needs phase_bands, such as 32.")
-
-    @property
-    def sources(self) -> int:
-        """Those with a filter of their own: the pulses, and then the noise."""
-        return 1 if self.mixed_excitation else 2
 
 
 class SourceFilter(VocoderInterface, nn.Module):

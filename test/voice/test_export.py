@@ -101,6 +101,17 @@ def test_matrices_filter_as_the_fft_does(step, spans, lead):
     torch.testing.assert_close(*made, atol=1e-4, rtol=0)
 
 
+@pytest.mark.parametrize("noise", [{"mixed_excitation": True}, {"noise_harmonics": 2}, {"shared_phase": True}])
+def test_a_vocoder_folded_for_export_makes_the_same_sound(noise):
+    torch.manual_seed(0)
+    vocoder = storage.build("source_filter", FeatureSpec(fs=22050), {"width": 8, "layers": 1, "phase_bands": 4} | noise)
+    for weight in vocoder.parameters():
+        torch.nn.init.normal_(weight, std=0.2)
+    mel, f0 = np.random.default_rng(0).normal(-1.5, 0.3, (12, 80)), np.linspace(120, 180, 12)
+    expected = vocoder.waveform(mel, f0)
+    np.testing.assert_allclose(vocoder.for_export().waveform(mel, f0), expected, atol=1e-3 * expected.std())
+
+
 def test_a_folder_uses_its_export_only_where_that_gives_the_same(toy, tmp_path, caplog):
     folder = shutil.copytree(toy.exp / "voice", tmp_path / "voice")
     assert_alike(Voice(Synthesiser.load(folder)), Voice.load(folder), "Sea foam.", fastspeech_alpha=1.5)

@@ -138,6 +138,10 @@ class Trainer:
             left = run.minutes - (spent * done / planned if spent else self.state.elapsed_time / 60)
             with self._trials() as updates:
                 by_time = done + (trials.updates_in(left, updates, self.state.precision) if left > 0 else 0)
+            if (most := self.task.workload.most_updates(run, self.state.merged)) and by_time > most:
+                by_time = max(done, most)
+                advice = "With more, it forgets how to say new words. Record more speech, or set max-updates."
+                logger.warning("note: The %s stops after %d updates. %s", self.task.name, by_time, advice)
         state = self.state
         by_count = self.task.workload.updates(run, state.merged)
         self.last_update = min(by_count or math.inf, math.inf if by_time is None else by_time)

@@ -246,3 +246,12 @@ def test_a_run_that_began_with_merged_batches_goes_on_with_them(train, tmp_path,
     for number in (2, 3, 4):
         (tmp_path / f"snapshot.iter.{number}").unlink()
     assert train(tmp_path, flags) == 0 and same_weights(final(tmp_path), unbroken)
+
+
+def test_minutes_do_not_keep_a_pretrained_model_on_a_small_corpus(train, toy, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(trials, "updates_in", lambda *given: 9)
+    flags = "--minutes 1 --hour-updates 5 --epochs none"
+    assert train(tmp_path / "new", flags) == 0 and log(tmp_path / "new")[-1]["iteration"] == 9
+    monkeypatch.chdir(toy.exp)
+    assert train(tmp_path / "adapted", flags, "--batch-size 4 --init-from voice") == 0
+    assert log(tmp_path / "adapted")[-1]["iteration"] == 3 and "stops after 3 updates" in caplog.text

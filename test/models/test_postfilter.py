@@ -35,10 +35,12 @@ def test_the_postfilter_learns_in_training_and_acts_only_at_synthesis(name):
     plain, filtered = (
         build(name, use_postfilter=on, postnet_layers=int(name == "transformer")).train() for on in (False, True)
     )
+    for model in (plain, filtered) if name == "transformer" else ():
+        model.postnet.norm.weight.data.mul_(0.3)  # untrained, this norm already gives the recordings' variance
     filtered.postfilter.running_variances.zero_()
     assert loss(plain) == loss(filtered)
     dull, sharp = frames(plain), frames(filtered)
-    assert not torch.allclose(sharp, dull, atol=1e-3)
+    assert sharp.diff(dim=0).std() > 1.2 * dull.diff(dim=0).std()
     torch.testing.assert_close(sharp, filtered.postfilter(dull))
 
 

@@ -4,12 +4,11 @@ A model that minimises a distance predicts the mean of many readings, whose form
 those of any one. This layer learns by how much, for each cepstral coefficient and each speed, and restores it.
 """
 
-from typing import Any
-
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.utils.hooks import RemovableHandle
 
 from espnet_lite.audio.spectral import cepstra
 from espnet_lite.kernels import spare_length
@@ -27,9 +26,9 @@ class Postfilter(nn.Module):
         super().__init__()
         self.basis = nn.Buffer(torch.tensor(cepstra(np.eye(odim, dtype=np.float32), odim)), persistent=False)
         bells = torch.stack([(-0.5 * (torch.arange(-REACH, REACH + 1) / width) ** 2).exp() for width in WIDTHS])
-        self.blurs = nn.Buffer((bells / bells.sum(1, keepdim=True))[:, None, :, None], persistent=False)
+        blurs = torch.cat([bells / bells.sum(1, keepdim=True), torch.eye(2 * REACH + 1)[None, REACH]])
+        self.speeds = nn.Buffer(blurs.diff(dim=0, prepend=torch.zeros_like(blurs[:1])), persistent=False)
         self.running_variances = nn.Buffer(torch.zeros(2, 3, odim))  # of the recordings, and of the model's frames
-        self.register_load_state_dict_pre_hook(_may_be_new)
 
     @torch.no_grad()
     def observe(self, made: Tensor, real: Tensor, mask: Tensor, step: int = 0) -> None:
@@ -37,26 +36,32 @@ class Postfilter(nn.Module):
         if not self.training or step % INTERVAL:
             return
         with torch.autocast(made.device.type, enabled=False):
-            speeds = self._speeds(zero_padding(torch.cat([real, made.float()]), mask.repeat(2, 1)))
-            squares = speeds.unflatten(0, (2, -1)).square() * mask[:, None, :, None]
-            self.running_variances.lerp_(squares.sum((1, 3)) / mask.sum(), 1 - MEMORY)
+            speeds = self._by_speed(zero_padding(torch.cat([real, made.float()]), mask.repeat(2, 1)))
+            squares = speeds.unflatten(0, (2, -1)).square() * mask[:, None, None]
+            self.running_variances.lerp_(squares.sum((1, 4)) / mask.sum(), 1 - MEMORY)
 
     def forward(self, frames: Tensor) -> Tensor:
         """One utterance (L, odim)."""
         real, made = self.running_variances + 1e-8
         gains = (real / made).sqrt().clamp(1.0, MOST_GAIN)
-        return (self._speeds(frames[None].float())[0] * gains[:, None]).sum(0) @ self.basis.T
+        taps = (gains.T @ self.speeds)[:, None, None]  # each coefficient's three filters as one
+        padded = _padded((frames.float() @ self.basis).T[None, :, None])
+        return F.conv2d(padded, taps, groups=len(taps))[0, :, 0, : frames.shape[0]].T @ self.basis.T
 
-    def _speeds(self, frames: Tensor) -> Tensor:
-        """(B, L, odim) to three parts of the cepstra, (B, 3, L, odim), which add up to them."""
-        coefficients = (frames @ self.basis)[:, None]
-        length = frames.shape[1]
-        padded = F.pad(coefficients, (0, 0, REACH, REACH + spare_length(frames, length)), mode="replicate")
-        blurred = F.conv2d(padded, self.blurs)[:, :, :length]
-        slow, both = blurred[:, :1], blurred[:, 1:]
-        return torch.cat([slow, both - slow, coefficients - both], 1)
+    def may_be_new(self) -> RemovableHandle:
+        """A context in which it loads weights that lack its statistics, for training to start from."""
+
+        def fill(_: nn.Module, weights: dict[str, Tensor], prefix: str, *unused: object) -> None:
+            weights.setdefault(f"{prefix}running_variances", self.running_variances)
+
+        return self.register_load_state_dict_pre_hook(fill)
+
+    def _by_speed(self, frames: Tensor) -> Tensor:
+        """(B, L, odim) to three parts of the cepstra, (B, 3, odim, L), which add up to them."""
+        return F.conv2d(_padded((frames @ self.basis).mT[:, None]), self.speeds[:, None, None])[..., : frames.shape[1]]
 
 
-def _may_be_new(postfilter: Postfilter, weights: dict[str, Tensor], prefix: str, *unused: Any) -> None:
-    """Training may start from the weights of a model that had no postfilter."""
-    weights.setdefault(f"{prefix}running_variances", postfilter.running_variances)
+def _padded(coefficients: Tensor) -> Tensor:
+    """Along the last of four axes."""
+    spare = spare_length(coefficients, coefficients.shape[-1])
+    return F.pad(coefficients, (REACH, REACH + spare, 0, 0), mode="replicate")

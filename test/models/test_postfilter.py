@@ -5,6 +5,7 @@ import torch
 from tiny import UTTERANCES, batch, build
 
 from espnet_lite import checkpoint
+from espnet_lite.errors import UserError
 from espnet_lite.layers.postfilter import Postfilter
 
 MODELS = ["fastspeech", "tacotron2", "transformer"]
@@ -44,9 +45,11 @@ def test_the_postfilter_learns_in_training_and_acts_only_at_synthesis(name):
     torch.testing.assert_close(sharp, filtered.postfilter(dull))
 
 
-def test_training_may_start_from_weights_that_have_no_postfilter(tmp_path):
-    plain, filtered = (build("tacotron2", use_postfilter=on) for on in (False, True))
+def test_only_training_may_start_from_weights_that_have_no_postfilter(tmp_path):
+    plain, path = build("tacotron2", use_postfilter=False), tmp_path / "model.safetensors"
     plain.dec.feat_out.weight.data.fill_(0.25)
-    checkpoint.save_safetensors(tmp_path / "model.safetensors", plain.state_dict())
-    filtered.load_pretrained_model(tmp_path / "model.safetensors")
+    checkpoint.save_safetensors(path, plain.state_dict())
+    filtered = build("tacotron2", use_postfilter=True, pretrained_model=str(path))
     assert (filtered.dec.feat_out.weight == 0.25).all()
+    with pytest.raises(UserError, match="running_variances"):
+        filtered.load_pretrained_model(path)

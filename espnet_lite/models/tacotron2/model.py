@@ -3,6 +3,7 @@
 import argparse
 import logging
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor
@@ -41,7 +42,8 @@ class Tacotron2(BatchedTTS):
         self.cbhg = CBHG(odim, o.spc_dim, o) if o.use_cbhg and o.spc_dim else None
         self.postfilter = Postfilter(odim) if o.use_postfilter and not self.cbhg else None
         if o.pretrained_model:
-            self.load_pretrained_model(o.pretrained_model)
+            with self.postfilter.may_be_new() if self.postfilter else nullcontext():
+                self.load_pretrained_model(o.pretrained_model)
 
     def encode(self, batch: Batch) -> Tensor:
         """The memory (B, T, E)."""

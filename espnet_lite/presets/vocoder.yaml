@@ -5,6 +5,8 @@ layers: 3
 filters-per-frame: 4
 cepstrum-ms: 6
 envelope-ms: 2.5
+ringing-ms: 11.5
+taper: true
 phase-bands: 32
 mixed-excitation: true
 adversarial-share: 0.8

@@ -22,8 +22,7 @@ def turns_of(cycles: Tensor, hop: int) -> Tensor:
 class Excitation:
     def __init__(self, turns: Tensor) -> None:
         """`turns` (B, N) is the phase of the fundamental."""
-        half = torch.pi * (turns - (turns + 0.5).floor()).float()
-        self._half = torch.where(half.abs() < 1e-6, 1e-6, half)
+        self._half = torch.pi * (turns - (turns + 0.5).floor()).float() + 1e-20  # its sine is divided by
         self._sine = self._half.sin()
 
     def pulses(self, cycles: Tensor, fading: bool) -> Tensor:

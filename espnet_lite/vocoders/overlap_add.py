@@ -16,13 +16,21 @@ Spectra = tuple[Tensor, Tensor]
 
 
 class OverlapAdd(nn.Module):
-    """A piece is two steps long. Its transform has `spans` steps, of which `lead` samples lie before it."""
+    """A piece is two steps long. Its transform has `spans` steps, of which `lead` samples lie before it.
 
-    def __init__(self, step: int, spans: int, lead: int) -> None:
+    Ringing that outlasts those steps is cut off, and wraps round to their start. A `taper` fades both ends.
+    """
+
+    def __init__(self, step: int, spans: int, lead: int, taper: bool = False) -> None:
         super().__init__()
         self.step, self.spans, self.lead, self.size = step, spans, lead, step * spans
         self.bins = np.arange(self.size // 2 + 1)  # in the order of the spectra
         self.window = constant(np.hanning(2 * step + 1)[:-1])
+        fades, tail = np.ones(self.size), min(2 * step, self.size - lead - 2 * step)
+        if taper:
+            fades[:lead], fades[self.size - tail :] = np.hanning(2 * lead + 1)[:lead], np.hanning(2 * tail + 1)[tail:-1]
+        self.taper, self.fades = taper, constant(fades.reshape(spans, step))
+        self._is_faded = (fades < 1).reshape(spans, step).any(1).tolist()
 
     def spectra(self, source: Tensor, count: int) -> Spectra:
         """(B, count, bins), of (B, N)."""
@@ -30,19 +38,17 @@ class OverlapAdd(nn.Module):
         return self._transform(torch.cat([rows[:, :-1], rows[:, 1:]], -1))
 
     def samples(self, real: Tensor, imaginary: Tensor, length: int) -> Tensor:
-        parts = (
-            F.pad(part, (n * self.step, (self.spans - 1 - n) * self.step))
-            for n, part in enumerate(self._spans(real, imaginary))
-        )
+        spans = zip(self._spans(real, imaginary), self._is_faded)
+        faded = (span * self.fades[n] if is_faded else span for n, (span, is_faded) in enumerate(spans))
+        parts = (F.pad(x.flatten(1), (n * self.step, (self.spans - 1 - n) * self.step)) for n, x in enumerate(faded))
         return functools.reduce(torch.add, parts)[:, self.step + self.lead : self.step + self.lead + length]
 
     def _transform(self, pieces: Tensor) -> Spectra:
         return spectrum(F.pad(pieces * self.window, (self.lead, self.size - 2 * self.step - self.lead)))
 
     def _spans(self, real: Tensor, imaginary: Tensor) -> Sequence[Tensor]:
-        """The first step of all pieces (B, count x step), their second, and so on."""
-        whole = torch.fft.irfft(torch.complex(real, imaginary), self.size)
-        return [part.flatten(1) for part in whole.split(self.step, -1)]
+        """The first step of all pieces (B, count, step), their second, and so on."""
+        return torch.fft.irfft(torch.complex(real, imaginary), self.size).split(self.step, -1)
 
 
 class MatrixOverlapAdd(OverlapAdd):
@@ -52,8 +58,8 @@ class MatrixOverlapAdd(OverlapAdd):
     the same angle. So one step of such a group, and its quadrature, give all of its steps.
     """
 
-    def __init__(self, step: int, spans: int, lead: int) -> None:
-        super().__init__(step, spans, lead)
+    def __init__(self, step: int, spans: int, lead: int, taper: bool = False) -> None:
+        super().__init__(step, spans, lead, taper)
         folded = np.minimum(self.bins % spans, -self.bins % spans)
         waves = np.fft.irfft(np.stack([np.eye(len(folded)), 1j * np.eye(len(folded))]), self.size)
         self.bins, self._counts = np.argsort(folded, kind="stable"), np.bincount(folded).tolist()
@@ -74,4 +80,5 @@ class MatrixOverlapAdd(OverlapAdd):
     def _spans(self, real: Tensor, imaginary: Tensor) -> Sequence[Tensor]:
         inputs = (torch.cat(pair, -1) for pair in zip(real.split(self._counts, -1), imaginary.split(self._counts, -1)))
         steps = [layer(x).flatten(1) for x, layers in zip(inputs, self.groups) for layer in layers.children()]
-        return [part.squeeze(1) for part in (self.turns @ torch.stack(steps, 1)).split([1] * self.spans, 1)]
+        spans = (self.turns @ torch.stack(steps, 1)).split([1] * self.spans, 1)
+        return [span.reshape(real.shape[0], -1, self.step) for span in spans]

@@ -60,7 +60,8 @@ class SourceFilter(VocoderInterface, nn.Module):
         self.loss = SpectralLoss(spec)
 
         # A piece has room for its ringing. With a learnt phase, a pulse may also ring before its time.
-        self.pieces = OverlapAdd(self.step, 2 + math.ceil(0.016 * spec.fs / self.step), self.step * self.uses_phase)
+        spans = 2 + math.ceil(options.ringing_ms / 1000 * spec.fs / self.step)
+        self.pieces = OverlapAdd(self.step, spans, self.step * self.uses_phase, options.taper)
         angles = np.outer(np.arange(count), self.pieces.bins * 2 * np.pi / self.pieces.size)
         self.kept = round(options.envelope_ms * spec.fs / 1000)
         to_cepstrum, to_smooth = _envelope_maps(spec, count, self.kept)
@@ -143,7 +144,7 @@ class SourceFilter(VocoderInterface, nn.Module):
         """Whether `other` has the same sizes. A mixed excitation needs nothing that it has for its noise."""
         ours, theirs = self.options, other.options
         noise = ("mixed_excitation", "noise_harmonics", "shared_phase") if ours.mixed_excitation else ()
-        return replace(theirs, **{name: getattr(ours, name) for name in noise}) == ours
+        return replace(theirs, **{name: getattr(ours, name) for name in (*noise, "ringing_ms", "taper")}) == ours
 
     def take_weights(self, other: "SourceFilter") -> None:
         """At any sample rate: its filters are carried over, frequency by frequency."""
@@ -214,7 +215,7 @@ class _Folded(SourceFilter):
     def __init__(self, trained: SourceFilter) -> None:
         super().__init__(trained.spec, argparse.Namespace(**trained.options.as_dict()))
         self.load_state_dict(trained.state_dict(), strict=False)
-        self.pieces = MatrixOverlapAdd(self.step, self.pieces.spans, self.pieces.lead)
+        self.pieces = MatrixOverlapAdd(self.step, self.pieces.spans, self.pieces.lead, self.pieces.taper)
         self.cosines, self.sines, self.bands = (x[:, self.pieces.bins] for x in (self.cosines, self.sines, self.bands))
         rows = torch.cat([self.out.weight.T, self.out.bias[None]]).detach()
         rows = rows.unflatten(1, (self.per_frame, self.options.sources, -1))

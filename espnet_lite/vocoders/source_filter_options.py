@@ -16,6 +16,8 @@ class SourceFilterOptions(Options):
     cepstrum_ms: float = option(4.0, "longest quefrency of a filter: its detail", least=0.5)
     envelope_ms: float = option(1.9, "longest quefrency of the mel that the network sees", least=0.5)
     filters_per_frame: int | None = option(None, "in place of filter_ms", least=1)
+    ringing_ms: float = option(16.0, "room beside each filtered piece for its ringing", least=1)
+    taper: bool = option(False, "the ringing fades out in that room, and is not cut off")
     phase_bands: int = option(0, "bands of the pulses' learnt phase; with 0 it is the minimum phase", least=0)
     mixed_excitation: bool = option(False, "one filter shapes a mix of pulses and noise, by a learnt voicing")
     noise_harmonics: int = option(0, "terms by which the noise swells and fades within each period", least=0)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from support import tone
 
 from espnet_lite import VocoderInterface
@@ -11,6 +12,7 @@ from espnet_lite.audio.spec import FeatureSpec
 from espnet_lite.training.loading import Loaded
 from espnet_lite.training.step import Stepper
 from espnet_lite.vocoders.discriminator import Discriminator, DiscriminatorOptions
+from espnet_lite.vocoders.overlap_add import OverlapAdd
 from espnet_lite.vocoders.stft import _Power, spectrum
 from espnet_lite.vocoders.storage import build, load_vocoder
 
@@ -162,3 +164,13 @@ def test_each_loss_reaches_only_its_own_optimiser():
     optimisers = rivals.optimisers(lambda weights: torch.optim.SGD(weights, 1))
     Stepper(rivals, optimisers, torch.device("cpu"), 0).update(None, [Loaded([], {}, 1)], 1, "float32")
     assert (rivals.weight.item(), rivals.discriminator.item()) == (2 - 3, 3 + 2)
+
+
+def test_a_taper_fades_the_ringing_that_would_be_cut_off():
+    endless = torch.fft.rfft(torch.ones(1, 1, 6 * 32))
+    cut, faded = (
+        OverlapAdd(32, 6, 32, taper).samples(*(F.pad(part, (0, 0, 3, 6)) for part in (endless.real, endless.imag)), 288)
+        for taper in (False, True)
+    )
+    assert cut.diff().abs().max() == pytest.approx(1) and faded.diff().abs().max() < 0.06
+    torch.testing.assert_close(faded[0, 64:160], torch.ones(96))

@@ -89,22 +89,28 @@ def test_the_default_export_multiplies_in_8_bits_unless_that_changes_the_sound(t
     assert b"MatMulInteger" not in exported(synthesiser)
 
 
-@pytest.mark.parametrize("step, spans, lead", [(64, 8, 64), (75, 7, 0), (5, 6, 5)])
-def test_matrices_filter_as_the_fft_does(step, spans, lead):
+@pytest.mark.parametrize("taper", [False, True])
+@pytest.mark.parametrize("step, spans, lead", [(64, 8, 64), (75, 7, 0), (5, 6, 5), (64, 5, 64), (8, 3, 8)])
+def test_matrices_filter_as_the_fft_does(step, spans, lead, taper):
     torch.manual_seed(0)
     source, gains = torch.randn(2, 9 * step + 3), torch.randn(2, 2, 11, step * spans // 2 + 1)
     made = []
-    for pieces in (OverlapAdd(step, spans, lead), MatrixOverlapAdd(step, spans, lead)):
+    for pieces in (OverlapAdd(step, spans, lead, taper), MatrixOverlapAdd(step, spans, lead, taper)):
         spectra = pieces.spectra(source, 11)
         torch.testing.assert_close(pieces.samples(*spectra, source.shape[1]), source, atol=1e-4, rtol=0)
         made.append(pieces.samples(*(torch.stack(spectra) * gains[..., pieces.bins]), source.shape[1]))
     torch.testing.assert_close(*made, atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("noise", [{"mixed_excitation": True}, {"noise_harmonics": 2}, {"shared_phase": True}])
-def test_a_vocoder_folded_for_export_makes_the_same_sound(noise):
+@pytest.mark.parametrize(
+    "options",
+    [{"mixed_excitation": True}, {"noise_harmonics": 2}, {"shared_phase": True}, {"ringing_ms": 11.5, "taper": True}],
+)
+def test_a_vocoder_folded_for_export_makes_the_same_sound(options):
     torch.manual_seed(0)
-    vocoder = storage.build("source_filter", FeatureSpec(fs=22050), {"width": 8, "layers": 1, "phase_bands": 4} | noise)
+    vocoder = storage.build(
+        "source_filter", FeatureSpec(fs=22050), {"width": 8, "layers": 1, "phase_bands": 4} | options
+    )
     for weight in vocoder.parameters():
         torch.nn.init.normal_(weight, std=0.2)
     mel, f0 = np.random.default_rng(0).normal(-1.5, 0.3, (12, 80)), np.linspace(120, 180, 12)

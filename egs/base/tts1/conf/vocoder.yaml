@@ -1,5 +1,7 @@
 base: vocoder
 init-from: none
+ringing-ms: 16
+taper: false
 mixed-excitation: false
 noise-harmonics: 2
 shared-phase: true

@@ -11,4 +11,4 @@ envelope-loss-weight: 2.0
 scratch-lr-factor: 3
 warmup-updates: 20
 hour-updates: 120
-scratch-factor: 4
+scratch-factor: 6

@@ -30,7 +30,7 @@ class OverlapAdd(nn.Module):
         if taper:
             fades[:lead], fades[self.size - tail :] = np.hanning(2 * lead + 1)[:lead], np.hanning(2 * tail + 1)[tail:-1]
         self.taper, self.fades = taper, constant(fades.reshape(spans, step))
-        self._is_faded = (fades < 1).reshape(spans, step).any(1).tolist()
+        self._is_faded = [bool(span.min() < 1) for span in np.split(fades, spans)]
 
     def spectra(self, source: Tensor, count: int) -> Spectra:
         """(B, count, bins), of (B, N)."""

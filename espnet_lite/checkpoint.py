@@ -7,44 +7,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from espnet_lite import old_checkpoint
 from espnet_lite.errors import UserError, listing, require
 from espnet_lite.files import PathLike, write_bytes
+from espnet_lite.old_checkpoint import Pickled
 
 Weights = dict[str, Tensor]
-
-
-class _Pickled:
-    """Stands in for NumPy's array and dtype, in which ESPnet1's snapshots keep Chainer's counters.
-
-    It only remembers what it is given, so a file never drives NumPy's own constructors.
-    """
-
-    def __init__(self, *arguments: Any) -> None:
-        self.arguments, self.state = arguments, ()
-
-    def __setstate__(self, state: Any) -> None:
-        self.state = state
-
-    def plain(self) -> Any:
-        """The number or text of an array with one element; None for any other."""
-        if self.state:
-            _, _, dtype, _, data = self.state
-        else:
-            dtype, data = self.arguments  # a scalar
-        code = dtype.arguments[0]
-        if not isinstance(data, bytes) or code[0] not in "biufU":
-            return None
-        values = np.frombuffer(data, dtype.state[1] + code) if data else np.zeros(0)
-        return values.item() if values.size == 1 else None
-
-
-_BUILDERS = [f"{core}.multiarray.{name}" for core in ("core", "_core") for name in ("_reconstruct", "scalar")]
-_ALLOWED: list[Any] = [(_Pickled, f"numpy.{name}") for name in ("ndarray", "dtype", *_BUILDERS)]
+_ALLOWED: list[Any] = [(Pickled, name) for name in old_checkpoint.NUMPY_NAMES]
 
 
 def save(path: PathLike, content: Mapping[str, Any]) -> None:
@@ -60,10 +33,12 @@ def load(path: PathLike) -> dict[str, Any]:
             if zipfile.is_zipfile(file) and (damaged := zipfile.ZipFile(file).testzip()):
                 raise ValueError(f"wrong checksum in {damaged}")  # torch would not notice
             file.seek(0)
+            is_old = file.read(len(old_checkpoint.MAGIC)) == old_checkpoint.MAGIC
+            file.seek(0)
             with torch.serialization.safe_globals(_ALLOWED):
-                content = torch.load(file, map_location="cpu", weights_only=True)
+                content = old_checkpoint.load(file) if is_old else torch.load(file, "cpu", weights_only=True)
             if isinstance(content, dict) and isinstance(counters := content.get("trainer"), dict):
-                counters |= {key: value.plain() for key, value in counters.items() if isinstance(value, _Pickled)}
+                counters |= {key: value.plain() for key, value in counters.items() if isinstance(value, Pickled)}
         except pickle.UnpicklingError:
             raise UserError(
                 f"{path}: not a checkpoint of tensors and plain values. It was not loaded, since other "

@@ -1,6 +1,8 @@
 import os
 import pickle
+from collections import OrderedDict
 
+import numpy as np
 import pytest
 import torch
 
@@ -54,10 +56,27 @@ def test_a_checkpoint_cannot_run_code(tmp_path):
 
     torch.save({"model": Trap()}, tmp_path / "zipped")
     (tmp_path / "plain").write_bytes(pickle.dumps(Trap(), protocol=2))
-    for name in ("zipped", "plain"):
+    torch.save({"model": Trap()}, tmp_path / "old", _use_new_zipfile_serialization=False)
+    for name in ("zipped", "plain", "old"):
         with pytest.raises(UserError, match="not loaded"):
             checkpoint.load_weights(tmp_path / name)
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_snapshot_from_before_torch_had_zip_files_opens_whole(tmp_path):
+    shared = torch.arange(24.0).view(4, 6)
+    weights = {"view": shared.T[1:], "all": torch.nn.Parameter(shared), "count": torch.tensor(3), "none": shared[:0]}
+    weights |= {"half": torch.ones(3).half(), "mask": torch.tensor([True, False]), "empty": torch.zeros(0)}
+    content = {"model": OrderedDict(weights), "optimizer": [{"betas": (0.9, 0.99)}], "trainer": {"done": np.array(7)}}
+    torch.save(content, tmp_path / "old", _use_new_zipfile_serialization=False)
+    found = checkpoint.load(tmp_path / "old")
+    torch.testing.assert_close(found.pop("model"), weights, atol=0, rtol=0)
+    assert found == {"optimizer": [{"betas": (0.9, 0.99)}], "trainer": {"done": 7}}
+    whole = (tmp_path / "old").read_bytes()
+    for damaged in (whole[:-1], whole.replace(b"K\x04K\x06", b"K\x40K\x06")):  # a view beyond its storage
+        (tmp_path / "old").write_bytes(damaged)
+        with pytest.raises(UserError, match="damaged"):
+            checkpoint.load(tmp_path / "old")
 
 
 def test_one_flipped_byte_is_noticed(tmp_path):

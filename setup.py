@@ -27,7 +27,7 @@ SPEAKING = [
     "wyoming>=1.11",
 ]
 THE_REST = [
-    "av>=18",
+    "av>=19",
     "beautifulsoup4>=4.13",
     "fast-ebook>=0.2,<0.3",
     "filelock>=3.13",
@@ -75,7 +75,7 @@ setup(
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="Apache-2.0",
-    python_requires=">=3.11",
+    python_requires=">=3.12",  # the last with NumPy 1, which Chainer needs; see .python-version
     packages=find_packages(include=["espnet_lite", "espnet_lite.*"]),
     package_data={
         "espnet_lite": [
@@ -103,7 +103,7 @@ setup(
             "ipykernel>=6.29",
             "nbclient>=0.10",
             "openai>=3,<4",
-            "piper-tts>=1.3",
+            "piper-tts>=1.9",
             "playwright>=1.45",
             "pytest>=8",
             "sherpa-onnx>=1.13",

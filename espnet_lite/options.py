@@ -8,15 +8,14 @@ import math
 import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from espnet_lite.errors import raise_all, suggestion
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
 
 
-def option(
+def option[T](
     default: T,
     help: str,
     *,

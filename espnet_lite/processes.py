@@ -8,15 +8,13 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from espnet_lite.cores import in_order, usable_cores
 from espnet_lite.errors import UserError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 MOST_WORKERS = 8  # one process takes in all of their results
 FEWEST_PARTS = 4  # less work does not repay starting them
 _work: Callable[[Any], list[Any]]  # in a worker
@@ -30,7 +28,9 @@ def end_with_parent(parent: int) -> None:
             os.kill(os.getpid(), signal.SIGTERM)
 
 
-def in_parts(work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item], size: int) -> Iterator[Result]:
+def in_parts[Item, Result](
+    work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item], size: int
+) -> Iterator[Result]:
     """The results of `work` on `size` items at a time, in order. It may run in forks, so it must change nothing."""
     parts = [items[start : start + size] for start in range(0, len(items), size)]
     workers = min(usable_cores(), MOST_WORKERS, len(parts))

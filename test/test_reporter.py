@@ -33,6 +33,6 @@ def test_a_model_reports_into_real_chainer():
         lacking("Chainer's own environment: make -C tools chainer")
     subprocess.run(
         [python, "-c", WITH_CHAINER],
-        env=os.environ | {"PYTHONPATH": str(ROOT / "test"), "SETUPTOOLS_USE_DISTUTILS": "stdlib"},
+        env=os.environ | {"PYTHONPATH": f"{ROOT}:{ROOT / 'test'}"},
         check=True,
     )

@@ -1,4 +1,7 @@
-PYTHON ?= python3
+# ONNX Runtime has no build for Python 3.15 yet. Chainer needs NumPy 1, which has none after 3.12.
+VERSION := $(file < ../.python-version)
+PYTHON ?= python$(VERSION)
+OLDEST_PYTHON ?= python3.12
 INSTALL := venv/bin/python -m pip install --quiet -c constraints.txt
 
 .PHONY: all lint judge chainer bench clean
@@ -6,11 +9,10 @@ INSTALL := venv/bin/python -m pip install --quiet -c constraints.txt
 all: venv/.installed
 
 venv/.installed: constraints.txt ../setup.py
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "espnet_lite needs Python 3.11 or newer: make -C tools PYTHON=python3.11" >&2; exit 1; }
+	@$(PYTHON) -c "" || { echo "tools/venv needs Python $(VERSION). Install it, or name it: make -C tools PYTHON=PATH" >&2; exit 1; }
 	$(PYTHON) -m venv venv || { $(PYTHON) -m venv --clear --without-pip venv && $(PYTHON) -m pip --python venv install --quiet pip; }
 	@echo "Installing into tools/venv. This takes a few minutes, once."
-	$(INSTALL) torch==2.13.0 -e '..[asr,mandarin,test]'
+	$(INSTALL) -e '..[asr,mandarin,test]'
 	touch $@
 
 lint: venv/.lint
@@ -22,15 +24,13 @@ venv/.lint: venv/.installed
 judge: venv/.installed
 	$(INSTALL) --no-deps distillmos xls-r-sqa
 
-# Chainer needs NumPy 1, so it has an environment of its own, which borrows all else from venv.
+# Chainer's environment, which also has the oldest Python, NumPy and torch that setup.py admits.
 chainer: venv-chainer/.installed
-venv-chainer/.installed: venv/.installed
-	venv/bin/python -m venv venv-chainer
-	venv-chainer/bin/python -m pip install --quiet numpy==1.26.4 setuptools==65.5.0 wheel
-	venv/bin/python -c 'import site; print(f"import site; site.addsitedir({site.getsitepackages()[0]!r})")' \
-		> "$$(venv-chainer/bin/python -c 'import site; print(site.getsitepackages()[0])')/borrowed.pth"
-	venv-chainer/bin/python -m pip install --quiet --no-build-isolation '..[chainer]'
-	venv-chainer/bin/python -m pip uninstall --quiet --yes espnet_lite  # leaving the checkout's own
+venv-chainer/.installed: ../setup.py
+	$(OLDEST_PYTHON) -m venv venv-chainer
+	venv-chainer/bin/python -m pip install --quiet numpy==1.26.4 'setuptools<80' wheel
+	venv-chainer/bin/python -m pip install --quiet --no-build-isolation torch==2.11 '..[chainer]'
+	venv-chainer/bin/python -m pip uninstall --quiet --yes espnet_lite  # the tests bring the checkout's own
 	touch $@
 
 # The peers of `make bench` have an environment of their own, which borrows torch and espnet_lite from venv.

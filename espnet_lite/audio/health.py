@@ -91,4 +91,4 @@ def _spectrum(sound: Sound, spoken: np.ndarray, size: int) -> tuple[float, np.nd
     voiced = periods.max(1) > 0.5 * likeness[:, 0]
     pitch = np.log(sound.rate / np.median(shortest + periods[voiced].argmax(1))) if voiced.any() else np.nan
     cepstrum = spectral.cepstra(spectral.features(magnitude, spec).mean(0, keepdims=True), 20)[0, 1:]
-    return float(bandwidth), np.append(cepstrum, pitch).astype(np.float32)
+    return float(bandwidth), np.append(cepstrum, [pitch]).astype(np.float32)

@@ -209,7 +209,7 @@ def _container(file: IO[bytes], kind: str | None = None) -> Iterator[Any]:
 
     try:
         file.seek(0)
-        with av.open(file, "r", format=kind, container_options=_CONTAINERS, metadata_errors="replace") as container:
+        with av.open(file, "r", format=kind, container_options=_CONTAINERS) as container:
             yield container
     except (av.FFmpegError, IndexError, OSError) as error:
         raise UserError(f"not audio, or damaged ({getattr(error, 'strerror', error)})") from None

@@ -24,7 +24,7 @@ def quick_pitch(samples: np.ndarray, spec: FeatureSpec) -> np.ndarray:
     margin, context = (round(seconds / spec.frame_seconds) for seconds in (MARGIN, CONTEXT))
     places, peak = np.flatnonzero(doubtful), float(np.abs(samples).max())
     for near in np.split(places, np.flatnonzero(np.diff(places) > 2 * (margin + context)) + 1) if len(places) else ():
-        start, end = max(near[0] - margin, 0), min(near[-1] + margin + 1, len(f0))
+        start, end = max(int(near[0]) - margin, 0), min(int(near[-1]) + margin + 1, len(f0))
         first = max(start - context, 0)
         heard = track_pitch(samples[first * spec.n_shift : (end + context) * spec.n_shift], spec, peak)
         f0[start:end] = heard[start - first : end - first]

@@ -30,9 +30,9 @@ def collate(
 
     `speakers` are the rows of a learnt speaker table, if there is one.
     """
-    ids = [np.append(u.token_ids, idim - 1) for u in utterances]
+    ids = [np.append(u.token_ids, [idim - 1]) for u in utterances]
     batch = {"xs": pad(ids, np.int64), "ilens": torch.tensor([len(row) for row in ids])}
-    if tones := [np.append(u.tones, NO_TONE) for u in utterances if u.tones is not None]:
+    if tones := [np.append(u.tones, [NO_TONE]) for u in utterances if u.tones is not None]:
         require(
             len(tones) == len(utterances), "Some utterances of the manifest have tones, and some not. Make it again."
         )

@@ -16,7 +16,7 @@ def trimmed(sound: Sound) -> Sound:
     loud = np.flatnonzero(levels > QUIET * levels.max(initial=0))
     if not len(loud):
         return sound
-    return Sound(sound.samples[max(loud[0] - MARGIN, 0) * size : (loud[-1] + MARGIN + 1) * size], sound.rate)
+    return Sound(sound.samples[max(int(loud[0]) - MARGIN, 0) * size : (loud[-1] + MARGIN + 1) * size], sound.rate)
 
 
 def pitch_range(f0: np.ndarray, confidence: np.ndarray) -> float:

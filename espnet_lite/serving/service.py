@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from espnet_lite.voice.hub import PREFIX
 from espnet_lite.voice.phrases import Phrase
 from espnet_lite.voice.voice import Voice
 
-T = TypeVar("T")
 PATIENCE = 60  # seconds for which a client may stall within a request
 
 
@@ -111,10 +110,10 @@ class Service:
             self.sentences += 1
             yield speech.samples
 
-    async def run(self, work: Callable[..., T], *arguments: Any) -> T:
+    async def run[T](self, work: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._worker, work, *arguments)
 
-    async def in_turns(self, items: Generator[T, None, None]) -> AsyncGenerator[T, None]:
+    async def in_turns[T](self, items: Generator[T, None, None]) -> AsyncGenerator[T, None]:
         """An item is made only when the last has been taken, so a client that leaves or stalls causes no more work."""
         try:
             while (item := await self.run(next, items, None)) is not None:

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -26,7 +26,6 @@ from espnet_lite.studio.training import Training
 PAGE = Path(__file__).with_name("page")
 MOST_BYTES = 16 * 2**20  # the longest take at 192 kHz
 REPORT_POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
-T = TypeVar("T", str, int, float)
 
 
 class Fields:
@@ -40,10 +39,10 @@ class Fields:
             except (ValueError, TypeError, RecursionError):
                 raise UserError("The request is not a JSON object.") from None
 
-    def optional(self, name: str, kind: type[T]) -> T | None:
+    def optional[T: (str, int, float)](self, name: str, kind: type[T]) -> T | None:
         return None if self._values.get(name) in (None, "") else self.get(name, kind)
 
-    def get(self, name: str, kind: type[T]) -> T:
+    def get[T: (str, int, float)](self, name: str, kind: type[T]) -> T:
         try:
             value = kind(self._values[name])
             if isinstance(self._values[name], str) if isinstance(value, str) else math.isfinite(value):

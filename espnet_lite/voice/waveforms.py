@@ -26,7 +26,7 @@ def write_waveforms(synthesiser: Synthesiser, export: Engine | None, manifest: P
     incomplete = read_table(folder / "incomplete.txt")
     with atomic_folder(folder / "wav") as out:
         for u in source.utterances:
-            ids, speaker = np.append(u.token_ids, source.idim - 1), u.speaker if u.speaker in voice.speakers else None
+            ids, speaker = np.append(u.token_ids, [source.idim - 1]), u.speaker if u.speaker in voice.speakers else None
             differs = _differs(voice, u, ids, speaker, bool(export) or "spemb" in u.inputs or u.key in incomplete)
             if not differs:
                 feats, *pitch = (torch.tensor(load_array(table[u.key]), device=device) for table in tables)

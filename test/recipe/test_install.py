@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import site
 import subprocess
 import sys
 
@@ -15,9 +14,10 @@ from support import ROOT, copy_checkout, edit_config, lacking, write_own_corpus
 @pytest.mark.long
 @pytest.mark.parametrize("source", ["git", "oldest"])
 def test_an_installed_package_gives_a_voice(tmp_path, source):
-    """The wheel is installed with the oldest torch, on Python 3.13, and with dependencies of its own."""
-    python = os.environ.get("ESPNET_LITE_PYTHON313") if source == "oldest" else sys.executable
-    python = python or lacking("ESPNET_LITE_PYTHON313, the path of a Python 3.13")
+    """The wheel is installed beside the oldest Python, NumPy and torch, which Chainer's environment has."""
+    python = ROOT / "tools/venv-chainer/bin/python" if source == "oldest" else sys.executable
+    if source == "oldest" and not (ROOT / "tools/venv-chainer/.installed").exists():
+        lacking("Chainer's own environment: make -C tools chainer")
     home, clone = tmp_path / "my home", tmp_path / "clone"
     environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "ESPNET_LITE_VENV")}
 
@@ -36,15 +36,14 @@ def test_an_installed_package_gives_a_voice(tmp_path, source):
         run(*pip, "wheel", "--no-deps", "-w", tmp_path, clone)
         package = next(tmp_path.glob("*.whl"))
     packages = next(home.glob("venv/lib/*/site-packages"))
+    # The dependencies are borrowed, but not the checkout, which only a .pth file in that folder names.
+    (packages / "borrowed.pth").write_text(run(python, "-c", "import site; print(site.getsitepackages()[0])"))
+    run(*pip, "install", "--no-deps", "--ignore-installed", package)
     if source == "oldest":
         oldest = re.search(r'"torch>=([\d.]+)"', (ROOT / "setup.py").read_text())[1]
-        run(*pip, "install", package, f"torch=={oldest}")
+        assert run(pip[0], "-c", "import torch; print(torch.__version__)").startswith(oldest)
         spawn = "import multiprocessing as m; m.context._default_context._default_context = m.get_context('spawn')"
         (packages / "spawn.pth").write_text(spawn)
-    else:
-        # The dependencies are borrowed, but not the checkout, which only a .pth file in that folder names.
-        (packages / "borrowed.pth").write_text(site.getsitepackages()[0])
-        run(*pip, "install", "--no-deps", "--ignore-installed", package)
 
     # A checkout's recipe uses the installed package, and builds no environment of its own.
     environment["PATH"] = f"{home}/venv/bin:{environment['PATH']}"
@@ -70,4 +69,3 @@ def test_an_installed_package_gives_a_voice(tmp_path, source):
         run(espnet_lite, "export", home / "v/exp/phn_train_fastspeech/voice", "-o", "v.onnx")
         run(espnet_lite, "say", "v.onnx", "Sea foam.", "-o", "onnx.wav")
         assert soundfile.read(tmp_path / "onnx.wav")[0] == pytest.approx(samples, abs=2e-3)
-        shutil.rmtree(home / "venv")  # it takes 5 GB

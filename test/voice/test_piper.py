@@ -11,7 +11,7 @@ import onnxruntime
 import pytest
 import sherpa_onnx
 import torch
-from piper import PiperVoice, SynthesisConfig
+from piper_tts import PiperVoice, SynthesisConfig
 from support import RATE, command
 
 from espnet_lite import UserError, Voice

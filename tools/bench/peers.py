@@ -114,7 +114,7 @@ def griffin_lim(work: w.Work) -> w.Run:
 
 def say(work: w.Work) -> w.Run:
     import onnxruntime
-    from piper import PiperConfig, PiperVoice
+    from piper_tts import PiperConfig, PiperVoice
 
     model, config = _piper_files()
     options = onnxruntime.SessionOptions()
@@ -127,7 +127,7 @@ def say(work: w.Work) -> w.Run:
 
 def say_command(work: w.Work) -> w.Run:
     model, config = _piper_files()
-    return work.command("piper", "-m", model, "-c", config, "-f")
+    return work.command("piper_tts", "-m", model, "-c", config, "-f")
 
 
 def _piper_files() -> list[str]:

@@ -81,7 +81,7 @@ def by_wyoming(port: int, text: str) -> tuple[Sound, float]:
 def clients(voice: Path, folder: Path) -> None:
     import openai
     import sherpa_onnx as sherpa
-    from piper import PiperVoice
+    from piper_tts import PiperVoice
 
     from espnet_lite.evaluation.recogniser import Recogniser, error_rates
 

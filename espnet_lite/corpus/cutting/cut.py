@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -22,7 +21,6 @@ from espnet_lite.data.recordings import require_within_limit
 from espnet_lite.errors import UserError
 from espnet_lite.text.spec import TextSpec
 
-T = TypeVar("T")
 ENGLISH_MODEL = "facebook/wav2vec2-base-960h"
 LEAST_FOUND = 0.15  # of a recording's speech: with less, a text that merely lies nearby is not its text
 
@@ -80,7 +78,7 @@ class _Cutter:
     def run(self, jobs: Sequence[Job], failed: dict[str, str]) -> dict[Job, Result]:
         """Each recogniser hears all of its recordings in turn, so that it is loaded once."""
 
-        def each(work: Callable[[Job], T], some: Iterable[Job]) -> dict[Job, T]:
+        def each[T](work: Callable[[Job], T], some: Iterable[Job]) -> dict[Job, T]:
             results = {}
             for job in some:
                 try:

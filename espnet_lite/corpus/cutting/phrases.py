@@ -80,6 +80,6 @@ def _edge(levels: np.ndarray, peaks: np.ndarray, speech: float, least: float) ->
             first, last = quiet[np.argmax(lengths >= min(SURE_PAUSE, lengths.max()))].tolist()
             margin = MARGIN if last == REACH else min(MARGIN, (last - first) // 2)
             # Stop short of digital silence, which is far from anything else that the voice will learn from.
-            sound = np.argmax(np.append(levels[first:last], -np.inf) < DIGITAL_SILENCE)
+            sound = np.argmax(np.append(levels[first:last], [-np.inf]) < DIGITAL_SILENCE)
             return first + min(margin, max(int(sound), 2)), first
     return None

@@ -76,7 +76,6 @@ def unpack(archive: Path, folder: Path, top: str | None = None) -> None:
                 with zipfile.ZipFile(archive) as members:
                     members.extractall(partial)
             else:
-                require(hasattr(tarfile, "data_filter"), "Safe unpacking needs Python 3.11.4 or newer. Upgrade it.")
                 with tarfile.open(archive) as tar:
                     tar.extractall(partial, filter="data")
         except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error) as error:

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import soxr
 from huggingface_hub import hf_hub_download
-from piper import PiperVoice
+from piper_tts import PiperVoice
 
 from espnet_lite.audio.io import encode_wav, read_sound
 from espnet_lite.corpus.holdout import SETS, hold_out

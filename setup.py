@@ -75,7 +75,7 @@ setup(
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="Apache-2.0",
-    python_requires=">=3.12",  # the last with NumPy 1, which Chainer needs; see .python-version
+    python_requires=">=3.12",  # for GPU images, Colab and Chainer; .python-version has the one to use
     packages=find_packages(include=["espnet_lite", "espnet_lite.*"]),
     package_data={
         "espnet_lite": [

@@ -7,6 +7,8 @@ from support import ROOT, lacking
 from espnet_lite.reporter import Reporter
 
 WITH_CHAINER = """
+import sys, types
+sys.modules["numpy.distutils"] = sys.modules["numpy.distutils.system_info"] = types.ModuleType("absent")
 import chainer, tiny
 model, batch = tiny.build("tacotron2"), tiny.batch(*tiny.UTTERANCES)
 model(**batch)  # no reporter is in force

@@ -22,6 +22,12 @@ class _Labelled(logging.Formatter):
         return text if record.levelno < logging.WARNING or text.startswith("note: ") else f"warning: {text}"
 
 
+def _leave_garbage() -> None:
+    """A last search of torch's objects would take a quarter of a second. But without it, Triton reports leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def run(command: Callable[[], int | None]) -> int:
     """The exit status of `command`."""
     (handler := logging.StreamHandler()).setFormatter(_Labelled())
@@ -30,7 +36,7 @@ def run(command: Callable[[], int | None]) -> int:
         os.environ.pop("MPLBACKEND", None)  # a notebook's, which may not be installed here
     if isinstance(sys.stdout, io.TextIOWrapper):  # tables are UTF-8 in any locale
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-    atexit.register(gc.freeze)  # a last search of torch's objects for garbage would take a quarter of a second
+    atexit.register(_leave_garbage)
     earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # unwind, so that partial files go
     try:
         return command() or 0

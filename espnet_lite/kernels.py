@@ -126,6 +126,8 @@ def bidirectional(rnn: nn.LSTM | nn.GRU, x: Tensor, lengths: Tensor) -> Tensor:
     """(B, T, D) to (B, T, 2 x hidden), each row over its own length, in float32, with zeros in the padding."""
     x, size = x.float(), x.shape[1]
     with torch.autocast(x.device.type, enabled=False):
+        if not x.is_cpu and rnn.num_layers == 1:
+            return _with_both_paddings(rnn, x, lengths)
         if not _is_tuned(x):
             packed = pack_padded_sequence(x, lengths.cpu(), batch_first=True, enforce_sorted=False)
             return pad_packed_sequence(rnn(packed)[0], batch_first=True, total_length=size)[0]
@@ -146,6 +148,18 @@ def bidirectional(rnn: nn.LSTM | nn.GRU, x: Tensor, lengths: Tensor) -> Tensor:
         for ahead, back in zip(rnn.all_weights[::2], rnn.all_weights[1::2]):
             x = torch.cat([one_way(x, ahead), flip(one_way(flip(x), back))], -1)
         return x * mask[..., None].float()
+
+
+def _with_both_paddings(rnn: nn.LSTM | nn.GRU, x: Tensor, lengths: Tensor) -> Tensor:
+    """Packing would wait for a GPU. So each row is given twice, and for the way back its padding comes first."""
+    steps = torch.arange(size := x.shape[1], device=x.device)
+
+    def rolled(rows: Tensor, by: Tensor) -> Tensor:
+        return rows.gather(1, ((steps + by[:, None]) % size)[..., None].expand_as(rows))
+
+    ahead, back = rnn(torch.cat([x, rolled(x, lengths)]))[0].chunk(2)
+    both = torch.cat([ahead.chunk(2, -1)[0], rolled(back.chunk(2, -1)[1], -lengths)], -1)
+    return both * (steps < lengths[:, None])[..., None]
 
 
 def outer_sum(a: Tensor, b: Tensor) -> Tensor:

@@ -51,10 +51,23 @@ class BatchNorm(nn.BatchNorm1d):
         rows = x.flatten(0, 1)
         if not self.training or mask is None:
             return super().forward(rows).view_as(x)
+        if not x.is_cpu:
+            return self._by_weights(rows.float(), mask.flatten()[:, None].float()).to(x.dtype).view_as(x)
         real = mask.flatten().nonzero()[:, 0]
         if len(real) == 1:  # one position has no variance
             real = real.repeat(2)
         return torch.zeros_like(rows).index_copy(0, real, super().forward(rows[real])).view_as(x)
+
+    def _by_weights(self, rows: Tensor, real: Tensor) -> Tensor:
+        """The same without picking the rows out, for which the host would wait on a GPU."""
+        assert self.running_mean is not None and self.running_var is not None and self.momentum is not None
+        count = real.sum()
+        centred = (rows - (mean := (rows * real).sum(0) / count)) * real
+        variance = centred.square().sum(0) / count
+        self.running_mean.lerp_(mean.detach(), self.momentum)
+        self.running_var.lerp_(variance.detach() * count / (count - 1).clamp_min(1), self.momentum)
+        self.get_buffer("num_batches_tracked").add_(1)
+        return torch.addcmul(self.bias * real, centred, self.weight * (variance + self.eps).rsqrt())
 
 
 class Dropout(nn.Dropout):

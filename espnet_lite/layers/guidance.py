@@ -1,5 +1,7 @@
 """Losses that tell attention where to look."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -7,17 +9,18 @@ from espnet_lite.distributed import ratio
 from espnet_lite.layers.masks import length_mask, reduce_loss
 
 
-def diagonal_penalty(ilens: Tensor, steps: Tensor, sigma: float) -> Tensor:
-    """(B, N, T): 0 on each utterance's diagonal, and towards 1 far from it (arXiv 1710.08969)."""
-    across = torch.arange(int(ilens.max()), device=ilens.device) / ilens[:, None]
-    along = torch.arange(int(steps.max()), device=steps.device) / steps[:, None]
+def diagonal_penalty(ilens: Tensor, steps: Tensor, sigma: float, sizes: Sequence[int] = ()) -> Tensor:
+    """(B, N, T): 0 on each utterance's diagonal, and towards 1 far from it (arXiv 1710.08969). `sizes` are N and T."""
+    most_steps, most_tokens = sizes or (int(steps.max()), int(ilens.max()))
+    across = torch.arange(most_tokens, device=ilens.device) / ilens[:, None]
+    along = torch.arange(most_steps, device=steps.device) / steps[:, None]
     return 1 - (-(across[:, None] - along[:, :, None]).square() / (2 * sigma**2)).exp()
 
 
 def diagonal_loss(weights: Tensor, ilens: Tensor, steps: Tensor, sigma: float) -> Tensor:
     """The mean penalty over all real cells of weights (B, N, T)."""
     real = length_mask(steps, weights.shape[1])[:, :, None] & length_mask(ilens, weights.shape[2])[:, None]
-    return ratio((weights * diagonal_penalty(ilens, steps, sigma) * real).sum(), real.sum())
+    return ratio((weights * diagonal_penalty(ilens, steps, sigma, weights.shape[1:]) * real).sum(), real.sum())
 
 
 def aligner_loss(weights: Tensor, durations: Tensor, frames: Tensor, r: int, weighted: bool = False) -> Tensor:

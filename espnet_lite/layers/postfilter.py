@@ -17,7 +17,7 @@ from espnet_lite.layers.masks import zero_padding
 WIDTHS = (4.0, 1.2)  # frames: the deviations of the two blurs that part slow, middling and quick movement
 REACH = 12
 MOST_GAIN = 3.0
-INTERVAL = 8  # updates from one batch that it looks at to the next
+INTERVAL = 8  # on a CPU, updates from one batch that it looks at to the next
 MEMORY = 0.95  # of the running variances, from one such batch to the next
 
 
@@ -33,7 +33,7 @@ class Postfilter(nn.Module):
     @torch.no_grad()
     def observe(self, made: Tensor, real: Tensor, mask: Tensor, step: int = 0) -> None:
         """Both are (B, L, odim), normalised. `step` counts the finished updates."""
-        if not self.training or step % INTERVAL:
+        if not self.training or (made.is_cpu and step % INTERVAL):
             return
         with torch.autocast(made.device.type, enabled=False):
             speeds = self._by_speed(zero_padding(torch.cat([real, made.float()]), mask.repeat(2, 1)))

@@ -2,7 +2,7 @@
 
 import argparse
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
@@ -11,10 +11,11 @@ from torch import Tensor, nn
 
 from espnet_lite.models.inference import inference_class
 from espnet_lite.models.interface import TTSInterface
-from espnet_lite.models.structures import Batch, Generation
+from espnet_lite.models.structures import Batch, Generation, with_fixed_shapes
 from espnet_lite.options import Options
 
 logger = logging.getLogger(__name__)
+Fixed = tuple[Hashable, Mapping[str, Any]] | None
 
 
 @contextmanager
@@ -54,6 +55,10 @@ class BatchedTTS(TTSInterface, nn.Module):
     def attentions(self, batch: Batch) -> Tensor | dict[str, Tensor]:
         raise NotImplementedError
 
+    def _fixed(self, key: Hashable, keywords: Mapping[str, Tensor], coarse: bool) -> Fixed:
+        """For a subclass's `for_graph`. One row alone is taken to have no padding, so it gets none."""
+        return (key, with_fixed_shapes(keywords, coarse)) if len(keywords["xs"]) > 1 else None
+
     def forward(
         self,
         xs: Tensor,
@@ -76,7 +81,7 @@ class BatchedTTS(TTSInterface, nn.Module):
     ) -> tuple[Tensor, Tensor | None, Tensor | None]:
         lengths = torch.tensor([len(x)], device=x.device)
         given = {"spembs": spemb, "tones": kwargs.get("tones"), "sids": kwargs.get("sids")}
-        extra = {
+        extra: dict[str, Any] = {
             name: torch.as_tensor(value, device=x.device)[None] for name, value in given.items() if value is not None
         }
         batch = Batch(x[None], lengths, **extra | ({"sids": extra["sids"].flatten()} if "sids" in extra else {}))

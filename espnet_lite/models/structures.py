@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
+import torch.nn.functional as F
 from torch import Tensor
 
 from espnet_lite.data.streams import STREAMS
@@ -15,12 +16,12 @@ from espnet_lite.layers.masks import length_mask
 from espnet_lite.options import Options, option
 
 _BY_TOKEN = ("xs", "tones", *(stream.keyword for stream in STREAMS.values() if stream.per == "token"))
-_BY_FRAME = ("labels", *(stream.keyword for stream in STREAMS.values() if stream.per == "frame"))
+_BY_FRAME = (*(stream.keyword for stream in STREAMS.values() if stream.per == "frame"), "labels")
 
 
 @dataclass(frozen=True)
 class Batch:
-    """No longer than its longest utterance, with zeros in the padding. For synthesis, only the text is there."""
+    """No longer than its longest utterance unless `is_fixed`, with zeros in the padding. Synthesis has only text."""
 
     xs: Tensor  # (B, T) token ids, each row ending in the end token
     ilens: Tensor  # (B,)
@@ -34,6 +35,7 @@ class Batch:
     sids: Tensor | None = None  # (B,) rows of the speaker table
     ps: Tensor | None = None  # (B, L) F0 in Hz, 0 where unvoiced
     es: Tensor | None = None  # (B, L) energy
+    is_fixed: bool | None = None  # padded for a CUDA graph and checked before, so its values must not be read
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
@@ -42,7 +44,8 @@ class Batch:
         for names, lengths in ((_BY_TOKEN, values["ilens"]), (_BY_FRAME, values.get("olens"))):
             if lengths is None:
                 continue
-            padding = on_both(partial(_padding, size=int(on_host(lengths).max())), lengths)
+            size = values[names[0]].shape[1] if values.get("is_fixed") else int(on_host(lengths).max())
+            padding = on_both(partial(_padding, size=size), lengths)
             for name in values.keys() & names:
                 values[name] = on_both(partial(_trimmed, name), values[name], padding)
         return cls(**values)
@@ -55,6 +58,17 @@ class Batch:
         if (value := getattr(self, name)) is None:
             raise UserError(f"The model needs '{name}', which the batch lacks. {remedy}".strip())
         return value
+
+
+def with_fixed_shapes(keywords: Mapping[str, Tensor], coarse: bool) -> dict[str, Any]:
+    """Padded to one of few sizes: frames by up to an eighth, or a half if `coarse`, and tokens by twice that."""
+    padded, digits = dict[str, Any](keywords), 2 if coarse else 4
+    for names, kept in ((_BY_TOKEN, digits - 1), (_BY_FRAME, digits)):
+        size = keywords[names[0]].shape[1]
+        spare = -size % 2 ** max(size.bit_length() - kept, 0)
+        for name in keywords.keys() & names:
+            padded[name] = F.pad(keywords[name], (0, 0) * (keywords[name].ndim - 2) + (0, spare))
+    return padded | {"is_fixed": True}
 
 
 def _padding(lengths: Tensor, size: int) -> Tensor:

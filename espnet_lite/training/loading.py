@@ -1,5 +1,6 @@
 """Batches, from their plan to the device. Among several processes, each loads its share of every batch."""
 
+import multiprocessing
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -36,8 +37,16 @@ class Loaded(NamedTuple):
     weight: float  # 0 if the batch has no item left for this process, which then repeats another's
 
 
+def merged(plan: Sequence[Sequence[Any]], size: int) -> Sequence[Sequence[Any]]:
+    """About `size` batches as one. Their numbers of items differ by at most one, so that they have few shapes."""
+    items, count = [item for batch in plan for item in batch], -(-len(plan) // size)
+    return [items[n * len(items) // count : (n + 1) * len(items) // count] for n in range(count)]
+
+
 def load(batches: Batches, plan: Sequence[Sequence[Any]], device: torch.device, workers: int) -> Iterator[Loaded]:
     rank, size = distributed.rank(), distributed.size()
+    if workers:  # or those of each epoch would import torch anew
+        multiprocessing.set_forkserver_preload(["__main__", type(batches).__module__])
     loader: DataLoader = DataLoader(
         _Planned(batches, plan, slice(rank, None, size)),
         batch_size=None,

@@ -24,7 +24,7 @@ from espnet_lite.progress import Progress
 from espnet_lite.reporter import Summary
 from espnet_lite.training import snapshots, trials
 from espnet_lite.training.length import Workload
-from espnet_lite.training.loading import Batches, Loaded, load
+from espnet_lite.training.loading import Batches, Loaded, load, merged
 from espnet_lite.training.log import Entry, TrainingLog
 from espnet_lite.training.muon import hidden_matrices
 from espnet_lite.training.optimiser import Anchor, MovingAverage, make_optimiser, rate_factor
@@ -89,6 +89,8 @@ class Trainer:
             self.state = self.checkpointer.resume(self.outdir, self.run)
             if self.device.type == "cuda" and not self.state.iteration:
                 self.state.merged = self.task.workload.merged_on_gpu(self.run)
+            if self.run.cuda_graphs:
+                self.stepper.use_graphs(self.state.merged > 1)
             if distributed.size() > 1:
                 self.stepper.shared = DistributedDataParallel(self.model, find_unused_parameters=True)
                 stack.callback(self._unshare)
@@ -222,10 +224,8 @@ class Trainer:
 
     def _updates(self) -> Iterator[tuple[list[Loaded], bool]]:
         """The rest of this epoch: the batches of each update, and whether it is the epoch's last."""
-        plan = self.task.train.plan(self.state.epoch)[self.state.position :]
-        if (size := self.state.merged) > 1:
-            plan = [[item for batch in plan[n : n + size] for item in batch] for n in range(0, len(plan), size)]
-        group = []
+        plan, size = self.task.train.plan(self.state.epoch), self.state.merged
+        plan, group = (merged(plan, size) if size > 1 else plan)[self.state.position // size :], []
         for number, batch in enumerate(load(self.task.train, plan, self.device, self.run.num_iter_processes), 1):
             group.append(batch)
             if len(group) == self.optimising.accum_grad or number == len(plan):

@@ -5,6 +5,7 @@ Filters are cepstra: the log spectrum is a sum of cosines, and the same weights 
 
 import argparse
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -43,7 +44,8 @@ class SourceFilter(VocoderInterface, nn.Module):
         super().__init__()
         require(spec.n_mels, "The source-filter vocoder needs log-mel features. Set n_mels.")
         options, gan = SourceFilterOptions.of(args), DiscriminatorOptions.of(args)
-        self.spec, self.options, self._gan, self._adversarial_progress = spec, options, gan, -1.0
+        self.spec, self.options, self._gan, self._is_adversarial = spec, options, gan, False
+        self._adversarial_weight = constant(np.zeros(()))
         self.per_frame = options.filters_per_frame or max(1, round(1000 * spec.frame_seconds / options.filter_ms))
         self.step = max(1, round(spec.n_shift / self.per_frame))  # samples between filters
         count = max(2, round(options.cepstrum_ms * spec.fs / 1000))
@@ -78,7 +80,12 @@ class SourceFilter(VocoderInterface, nn.Module):
         return ["loss", "mel_loss", "stft_loss", "pitch_loss", *locked, *adversarial]
 
     def set_progress(self, done: float) -> None:
-        self._adversarial_progress = (done - (1 - self._gan.adversarial_share)) / (self._gan.adversarial_share or 1)
+        progress = (done - (1 - self._gan.adversarial_share)) / (self._gan.adversarial_share or 1)
+        self._is_adversarial = progress >= 0
+        self._adversarial_weight.fill_(self._gan.adversarial_weight * min(progress / ADVERSARIAL_WARMUP, 1))
+
+    def for_graph(self, keywords: Mapping[str, Tensor], coarse: bool) -> tuple[bool, Mapping[str, Tensor]]:
+        return self._is_adversarial, keywords
 
     def forward(
         self,
@@ -96,10 +103,9 @@ class SourceFilter(VocoderInterface, nn.Module):
         if voicing is not None and voiced is not None:
             terms["voicing_loss"] = VOICING_WEIGHT * F.binary_cross_entropy_with_logits(voicing, voiced)
         losses = {"generator": torch.stack(list(terms.values())).sum()}
-        if self.discriminator and self.training and self._adversarial_progress >= 0:
+        if self.discriminator and self.training and self._is_adversarial:
             adversarial, losses[DISCRIMINATOR] = self.discriminator(made, samples)
-            weight = self._gan.adversarial_weight * min(self._adversarial_progress / ADVERSARIAL_WARMUP, 1)
-            losses["generator"] = losses["generator"] + weight * adversarial
+            losses["generator"] = losses["generator"] + self._adversarial_weight * adversarial
             terms |= {"adversarial_loss": adversarial, "discriminator_loss": losses[DISCRIMINATOR]}
         self.reporter.report([terms])
         return {name: ratio(loss * len(mel), len(mel)) for name, loss in losses.items()}
@@ -216,7 +222,8 @@ class _Folded(SourceFilter):
         super().__init__(trained.spec, argparse.Namespace(**trained.options.as_dict()))
         self.load_state_dict(trained.state_dict(), strict=False)
         self.pieces = MatrixOverlapAdd(self.step, self.pieces.spans, self.pieces.lead, self.pieces.taper)
-        self.cosines, self.sines, self.bands = (x[:, self.pieces.bins] for x in (self.cosines, self.sines, self.bands))
+        bins = self.pieces.bins.tolist()
+        self.cosines, self.sines, self.bands = (x[:, bins] for x in (self.cosines, self.sines, self.bands))
         rows = torch.cat([self.out.weight.T, self.out.bias[None]]).detach()
         rows = rows.unflatten(1, (self.per_frame, self.options.sources, -1))
         self.spectra: Any = nn.ModuleList()

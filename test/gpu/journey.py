@@ -12,24 +12,29 @@ from espnet_lite.bin import tts_decode, tts_train
 from espnet_lite.data.archive import load_array
 from espnet_lite.data.tables import read_scp
 from espnet_lite.training import length
+from espnet_lite.training.graphs import Graphs
 
 name, out = sys.argv[1], Path(sys.argv[2])
-run = ["--device=cuda", "--max-updates=4", "--save-interval-iters=2", "--ema-decay=0.9"]
+run = ["--device=cuda", "--max-updates=8", "--save-interval-iters=2", "--ema-decay=0.9"]
 data = ["--train-json=dump/slt_phn_train/data.json", "--valid-json=dump/slt_phn_dev/data.json"]
+captures, capture = [], Graphs._capture
+Graphs._capture = lambda *given: captures.append(1) or capture(*given)
 
 
 def train_twice(folder, train):
-    assert train() == 0
-    unbroken = checkpoint.load(folder / "snapshot.iter.4")
-    (folder / "snapshot.iter.4").unlink()
-    assert train() == 0 and same_weights(checkpoint.load(folder / "snapshot.iter.4")["model"], unbroken["model"])
+    """The resumed run makes plainly some of the updates that the unbroken one replayed."""
+    captures.clear()
+    assert train() == 0 and captures
+    unbroken = checkpoint.load(folder / "snapshot.iter.8")
+    (folder / "snapshot.iter.8").unlink()
+    assert train() == 0 and same_weights(checkpoint.load(folder / "snapshot.iter.8")["model"], unbroken["model"])
     assert "cuda" in unbroken["trainer"]["random"] and unbroken["trainer"]["bad_updates"] == 0
 
 
 flags = [
     f"--config=conf/train_{name}.yaml",
     f"--outdir={out}/model",
-    "--batch-frames-out=300",
+    "--batch-frames-out=9000",
     "--num-save-attention=1",
 ]
 train_twice(out / "model", lambda: tts_train.main([*flags, *data, *run]))

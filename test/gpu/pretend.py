@@ -15,6 +15,8 @@ from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_a
 from torch.utils._pytree import tree_leaves, tree_map_only
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
+from espnet_lite.training.graphs import Graphs
+
 aten, CUDA = torch.ops.aten, torch.device("cuda", 0)
 INDEXING = {aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_}
 # On CUDA these add up in any order, unless torch is told to be deterministic.
@@ -125,6 +127,16 @@ class Guard(torch._C._acc.DeviceGuard):
         return torch._C._autograd.DeviceType.CUDA
 
 
+class Across(torch.autograd.Function):
+    """To the host or back, with no wait counted."""
+
+    @staticmethod
+    def forward(context, x):
+        return x.held.clone() if isinstance(x, Cuda) else Cuda(x.clone())
+
+    backward = forward
+
+
 def through_the_host(layer):
     """CUDA's fused recurrent cells have no CPU kernel."""
 
@@ -132,9 +144,20 @@ def through_the_host(layer):
         if not isinstance(args[0], Cuda):
             return layer(*args)
         assert all(isinstance(t, Cuda) for t in tree_leaves(args[2:]) if isinstance(t, torch.Tensor))
-        return tuple(t.to(CUDA) for t in layer(*tree_map_only(Cuda, lambda t: t.cpu(), args)))
+        return tuple(map(Across.apply, layer(*tree_map_only(Cuda, Across.apply, args))))
 
     return call
+
+
+def replayed_anew(graphs, work):
+    """A graph's place is taken by its work, which a capture would refuse if it waited."""
+
+    def replay():
+        count, result = len(waits), work()
+        assert len(waits) == count, waits[count:]
+        return result
+
+    return replay
 
 
 if __name__ == "__main__":
@@ -148,7 +171,8 @@ if __name__ == "__main__":
     torch.__future__.set_overwrite_module_params_on_conversion(True)
     answers = {"is_available": True, "device_count": 1, "current_device": 0, "is_bf16_supported": True}
     answers |= {"get_device_capability": (9, 0), "get_arch_list": ["sm_90"], "is_current_stream_capturing": False}
-    answers |= {"mem_get_info": (2**30, 2**30)}
+    answers |= {"mem_get_info": (2**30, 2**30), "memory_reserved": 0}
+    answers |= {"get_device_properties": Mock(total_memory=2**30)}
     for name in (*answers, "_lazy_init", "set_rng_state", "manual_seed", "manual_seed_all", "synchronize"):
         setattr(cuda, name, Mock(return_value=answers.get(name)))
     cuda.get_rng_state = lambda *_: torch.get_rng_state()
@@ -156,6 +180,7 @@ if __name__ == "__main__":
     torch.accelerator.is_available = lambda: False
     torch.accelerator.current_accelerator = lambda check_available=False: torch.device("cuda")
     torch.backends.cudnn.enabled, torch.inference_mode = False, torch.no_grad
+    Graphs._aside, Graphs._capture = lambda _, work: work(), replayed_anew
     sys.argv.pop(0)
     with Mode(), torch.autograd.set_multithreading_enabled(False):
         runpy.run_path(sys.argv[0], {"waits": waits}, "__main__")

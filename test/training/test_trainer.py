@@ -242,7 +242,7 @@ def test_a_run_that_began_with_merged_batches_goes_on_with_them(train, tmp_path,
         sabotage(patch, range(99), lambda batch: sizes.append(len(batch["xs"])) or batch)
         assert train(tmp_path, flags) == 0
     unbroken = final(tmp_path)
-    assert len(sizes) == 4 and max(sizes) == 14
+    assert sizes == [10, 11, 11, 10]
     for number in (2, 3, 4):
         (tmp_path / f"snapshot.iter.{number}").unlink()
     assert train(tmp_path, flags) == 0 and same_weights(final(tmp_path), unbroken)

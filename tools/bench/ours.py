@@ -2,13 +2,16 @@
 
 import argparse
 from typing import Any
+from unittest.mock import Mock
 
 from bench import work as w
 from espnet_lite import Voice, devices
 from espnet_lite.models import FeedForwardTransformer, Tacotron2, TransformerTTS
 from espnet_lite.models.description import Description
+from espnet_lite.training.loading import Loaded
 from espnet_lite.training.optimiser import make_optimiser
 from espnet_lite.training.options import OptimiserOptions
+from espnet_lite.training.step import Stepper
 from espnet_lite.vocoders.storage import load_vocoder
 from espnet_lite.voice.synthesiser import Synthesiser
 
@@ -31,7 +34,15 @@ def train(work: w.Work, name: str) -> w.Run:
     idim, batch = work.batch()
     model = _build(name, idim, batch["ys"].shape[2]).to(devices.choose_device(device=work.device.type))
     optimiser = make_optimiser(model.parameters(), OptimiserOptions(lr=1e-5))
-    return work.training(model, optimiser, lambda: model(**batch), int(batch["olens"].sum()))
+    stepper, frames = Stepper(model, {"model": optimiser}, work.device, 1.0), int(batch["olens"].sum())
+    stepper.use_graphs()
+
+    def run() -> float:
+        assert stepper.update(Mock(), [Loaded([], batch, 1.0)], 1.0, "bfloat16" if work.bfloat16 else "float32")
+        w.finish(work.device)
+        return frames
+
+    return run
 
 
 def decode(work: w.Work, name: str, count: int) -> w.Run:

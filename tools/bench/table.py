@@ -90,6 +90,7 @@ def compare(title: str, work: Work, rounds: int) -> list[str]:
         ProcessPoolExecutor(1, spawn, _prepare, ("ours", work, call)) as ours,
         ProcessPoolExecutor(1, spawn, _prepare, ("peers", work, call)) as theirs,
     ):
+        flops = ours.submit(_count).result()  # first, since a replayed CUDA graph shows none
         for warming in [side.submit(_time) for side in (ours, theirs)]:
             warming.result()
         found, shares = [], []
@@ -97,7 +98,6 @@ def compare(title: str, work: Work, rounds: int) -> list[str]:
             found.append([side.submit(_time).result() for side in (ours, theirs)])
             rate = matmul_rate(work.bfloat16, 1, work.device) * work.threads / torch.get_num_threads()
             shares.append(1 / (found[-1][0][1] * rate))
-        flops = ours.submit(_count).result()
     if call[0] == "say":
         flops = graph_operations(work.voice, work.sentences())
     rates = [[amount / seconds for amount, seconds, _ in pair] for pair in found]

@@ -5,7 +5,7 @@ Its prosody may be drawn, and its frames may have a discriminator.
 
 import argparse
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,13 +18,13 @@ from espnet_lite.audio.noise import seeded_noise
 from espnet_lite.devices import on_both, on_host
 from espnet_lite.errors import require
 from espnet_lite.kernels import Linear
-from espnet_lite.layers.basic import Dropout
+from espnet_lite.layers.basic import Dropout, constant
 from espnet_lite.layers.embeddings import TokenEmbedding
 from espnet_lite.layers.masks import reduce_loss, zero_padding
 from espnet_lite.layers.mel_discriminator import Envelope, MelDiscriminator
 from espnet_lite.layers.postfilter import Postfilter
 from espnet_lite.layers.postnet import Postnet
-from espnet_lite.models.base import BatchedTTS
+from espnet_lite.models.base import BatchedTTS, Fixed
 from espnet_lite.models.conditioning import Speakers, Tones
 from espnet_lite.models.fastspeech.flow import ProsodyFlow, token_prosody
 from espnet_lite.models.fastspeech.options import FastSpeechInference, FastSpeechOptions
@@ -81,11 +81,20 @@ class FeedForwardTransformer(BatchedTTS):
             )
         self.postfilter = Postfilter(odim) if o.use_postfilter else None
         self.discriminator = MelDiscriminator(idim, o.adim, o.discriminator_width) if o.adversarial_share else None
-        self.envelope, self._done = Envelope(odim), 0.0
+        self.envelope, self._is_adversarial = Envelope(odim), o.adversarial_share >= 1
+        self._rise = constant(np.zeros(()))  # of the losses by the discriminator
         _initialise(self, o.transformer_init)
 
     def set_progress(self, done: float) -> None:
-        self._done = done
+        if share := self.options.adversarial_share:
+            self._is_adversarial = done >= 1 - share
+            self._rise.fill_(min(((done - 1) / share + 1) / ADVERSARIAL_WARMUP, 1))
+
+    def for_graph(self, keywords: Mapping[str, Tensor], coarse: bool) -> Fixed:
+        if not self.options.use_masking or "ds" not in keywords:
+            return None
+        _check_durations(keywords["ds"], keywords["olens"], self.reduction_factor)
+        return self._fixed(self._is_adversarial, keywords, coarse)
 
     def teacher_forced(self, batch: Batch, weights: Sequence[list[Tensor] | None] = (None, None)) -> Outputs:
         """Follows the batch's own prosody. `weights` collect attention."""
@@ -99,7 +108,9 @@ class FeedForwardTransformer(BatchedTTS):
             hidden = hidden + self.flow.embed(predicted["prosody"])
         elif self.duration_predictor:
             predicted["duration"] = self.duration_predictor(hidden, batch.token_mask)[..., 0]
-        made = self.decode(batch, hidden, durations, None, weights[1])
+        count = batch.need("ys").shape[1] // self.reduction_factor if batch.is_fixed else 0
+        steps = torch.arange(count, device=hidden.device) if count else None
+        made = self.decode(batch, hidden, durations, None, weights[1], steps)
         made.predicted.update(predicted)
         return made
 
@@ -185,7 +196,7 @@ class FeedForwardTransformer(BatchedTTS):
         else:
             duration_errors = (made.predicted["duration"] - made.durations.log1p()).square()
             parts["duration_loss"] = o.duration_loss_weight * mean(duration_errors, batch.token_mask)
-        if self.discriminator and self.training and self._done >= 1 - o.adversarial_share:
+        if self.discriminator and self.training and self._is_adversarial:
             parts |= self._adversarial_losses(self.discriminator, batch, made, target, frames)
         if self.pitch and made.f0 is not None:
             (value, voicing), voiced = made.predicted["pitch"].unbind(-1), made.f0 > 0
@@ -205,11 +216,10 @@ class FeedForwardTransformer(BatchedTTS):
         ids = batch.xs.gather(1, owners(made.durations * r, mask.shape[1]))
         envelopes = self.envelope(made.after), self.envelope(target)
         own, fooling, naming = discriminator.losses(*envelopes, made.told.repeat_interleave(r, 1), ids, mask)
-        rise = min(((self._done - 1) / o.adversarial_share + 1) / ADVERSARIAL_WARMUP, 1)
         return {
             "discriminator_loss": own,
-            "adversarial_loss": rise * o.adversarial_weight * fooling,
-            "token_loss": rise * o.token_loss_weight * naming,
+            "adversarial_loss": self._rise * o.adversarial_weight * fooling,
+            "token_loss": self._rise * o.token_loss_weight * naming,
         }
 
     def generate(
@@ -264,14 +274,19 @@ class FeedForwardTransformer(BatchedTTS):
 def _true_durations(batch: Batch, r: int) -> Tensor:
     """The batch's durations, checked, in steps."""
     given = batch.need("ds", "FastSpeech trains on durations; stage 2 of the recipe makes them.")
-    durations, olens = on_host(given), on_host(batch.need("olens"))
+    if not batch.is_fixed:
+        _check_durations(given, batch.need("olens"), r)
+    return on_both(lambda frames: frames_to_steps(frames.long(), r), given)
+
+
+def _check_durations(durations: Tensor, olens: Tensor, r: int) -> None:
+    durations, olens = on_host(durations), on_host(olens)
     require((durations >= 0).all() and (durations % 1 == 0).all(), "Durations (ds) must be whole, and not negative.")
     require(
         (durations.sum(1) == olens).all(),
         f"Durations (ds) sum to {durations.sum(1).tolist()}, but olens is {olens.tolist()}. Make them again.",
     )
     require((olens >= r).all(), f"An utterance's durations (ds) sum to less than one step of {r} frames.")
-    return on_both(lambda frames: frames_to_steps(frames.long(), r), given)
 
 
 def _whole_durations(steps: Tensor, mask: Tensor) -> Tensor:

@@ -36,7 +36,7 @@ class LengthRegulator(nn.Module):
     def forward(self, hidden: Tensor, durations: Tensor, steps: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Repeat hidden (B, T, D) by durations (B, T). Returns (B, S, D) and its mask.
 
-        An exporter gives `steps`, the numbers below S, since it cannot follow a length that comes from the data.
+        `steps` are the numbers below S, for an export or a CUDA graph, which cannot follow a length from the data.
         """
         ends = durations.cumsum(1)
         if steps is None:

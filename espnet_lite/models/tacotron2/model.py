@@ -2,17 +2,18 @@
 
 import argparse
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 
 import torch
 from torch import Tensor
 
+from espnet_lite.devices import on_host
 from espnet_lite.errors import require
 from espnet_lite.layers.guidance import aligner_loss, diagonal_loss
 from espnet_lite.layers.masks import length_mask
 from espnet_lite.layers.postfilter import Postfilter
-from espnet_lite.models.base import BatchedTTS
+from espnet_lite.models.base import BatchedTTS, Fixed
 from espnet_lite.models.conditioning import Speakers
 from espnet_lite.models.stopping import ending_problem
 from espnet_lite.models.structures import Batch, Generation
@@ -52,10 +53,19 @@ class Tacotron2(BatchedTTS):
     def teacher_forced(self, batch: Batch) -> tuple[Decoded, Tensor]:
         """Also the frames that count, (B,): each length rounded down to a multiple of r."""
         r = self.reduction_factor
-        lengths = batch.need("olens") // r * r
-        require(lengths.all(), f"An utterance is shorter than one step of reduction_factor {r} frames.")
-        ys = batch.need("ys")[:, : int(lengths.max())]
-        return self.dec.teacher_forced(self.encode(batch), batch.token_mask, ys), lengths
+        olens, ys = batch.need("olens"), batch.need("ys")
+        if not batch.is_fixed:
+            self._check_lengths(olens)
+        decoded = self.dec.teacher_forced(self.encode(batch), batch.token_mask, ys[:, : ys.shape[1] // r * r])
+        return decoded, olens // r * r
+
+    def for_graph(self, keywords: Mapping[str, Tensor], coarse: bool) -> Fixed:
+        self._check_lengths(keywords["olens"])
+        return self._fixed((), keywords, coarse) if self.options.use_masking and self.options.elayers == 1 else None
+
+    def _check_lengths(self, olens: Tensor) -> None:
+        r = self.reduction_factor
+        require(on_host(olens).min() >= r, f"An utterance is shorter than one step of reduction_factor {r} frames.")
 
     def refine(self, frames: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """The frames before and after the postnet, both activated."""

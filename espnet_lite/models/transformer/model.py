@@ -2,21 +2,22 @@
 
 import argparse
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from espnet_lite.distributed import ratio
-from espnet_lite.layers.basic import BatchNorm, Conv, ConvBlock
+from espnet_lite.layers.basic import BatchNorm, Conv, ConvBlock, constant
 from espnet_lite.layers.focus import sharpest
 from espnet_lite.layers.guidance import aligner_loss, diagonal_loss
 from espnet_lite.layers.masks import length_mask, reduce_loss
 from espnet_lite.layers.postfilter import Postfilter
-from espnet_lite.models.base import BatchedTTS
+from espnet_lite.models.base import BatchedTTS, Fixed
 from espnet_lite.models.stopping import StoppingOptions, ending_problem
 from espnet_lite.models.structures import Batch, Generation
 from espnet_lite.models.transformer.blocks import Attention
@@ -36,6 +37,7 @@ class TransformerTTS(BatchedTTS):
         self.options = o = TransformerOptions.of(args)
         self.encoder, self.decoder, self.postnet = Encoder(idim, o), Decoder(odim, o), CausalPostnet(odim, o)
         self.postfilter = Postfilter(odim) if o.use_postfilter else None
+        self._class_weights = constant(np.array([0, 1, o.stop_loss_scale]))
         # A model must be decoded with the r that it was last trained at, so that is kept among the weights.
         self.constants = nn.Buffer(torch.zeros(2, dtype=torch.long))
         self.set_constants(o.max_reduction_factor, 0)
@@ -57,6 +59,11 @@ class TransformerTTS(BatchedTTS):
             logger.info("From update %d on: reduction factor %d, %d heads dropped", step, r, dropped)
             self.set_constants(r, dropped)
 
+    def for_graph(self, keywords: Mapping[str, Tensor], coarse: bool) -> Fixed:
+        if self.options.use_place_feedback and "ds" not in keywords:
+            return None
+        return self._fixed((self.reduction_factor, self.drop_n_heads), keywords, coarse)
+
     def teacher_forced(self, batch: Batch, weights: dict[str, list[Tensor]]) -> tuple[Tensor, Tensor]:
         """`before` and its target, the speech and then the end frame: both (B, L + 1, odim).
 
@@ -76,16 +83,15 @@ class TransformerTTS(BatchedTTS):
         before, target = self.teacher_forced(batch, {"source": source} if is_guided else {})
         mask, speech = length_mask(olens + 1, target.shape[1]), length_mask(olens, target.shape[1])
         classes = torch.where(speech, SPEECH, torch.where(mask, END, PADDING))
-        class_weights = before.new_tensor([0, 1, o.stop_loss_scale])
         stops = self.decoder.stop(before).float().flatten(0, 1)
-        cross_entropy = F.cross_entropy(stops, classes.flatten(), class_weights, reduction="sum")
+        cross_entropy = F.cross_entropy(stops, classes.flatten(), self._class_weights, reduction="sum")
         after = self.postnet(before, mask)
         if self.postfilter:
             self.postfilter.observe(after, target, speech, self._step)
         terms = {
             "mel_loss1": reduce_loss((after - target).abs(), mask),
             "mel_loss2": reduce_loss((before - target).abs(), mask),
-            "stop_loss": o.stop_loss_lambda * ratio(cross_entropy, class_weights[classes].sum()),
+            "stop_loss": o.stop_loss_lambda * ratio(cross_entropy, self._class_weights[classes].sum()),
         }
         if is_guided:
             terms |= self._guidance(batch, self.decoder.guided(torch.stack(source, 1)).flatten(1, 2))

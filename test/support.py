@@ -44,6 +44,13 @@ def shared(relative):
     return path
 
 
+def oldest_python():
+    """That of Chainer's environment, with the oldest NumPy and torch."""
+    if not (ROOT / "tools/venv-chainer/.installed").exists():
+        lacking("Chainer's own environment: make -C tools chainer")
+    return ROOT / "tools/venv-chainer/bin/python"
+
+
 def command(*words):
     return cli.main([str(word) for word in words])
 

@@ -2,7 +2,7 @@ import os
 import subprocess
 
 import torch
-from support import ROOT, lacking
+from support import ROOT, oldest_python
 
 from espnet_lite.reporter import Reporter
 
@@ -30,11 +30,8 @@ def test_the_latest_values_stay_readable():
 
 
 def test_a_model_reports_into_real_chainer():
-    python = ROOT / "tools/venv-chainer/bin/python"
-    if not (ROOT / "tools/venv-chainer/.installed").exists():
-        lacking("Chainer's own environment: make -C tools chainer")
     subprocess.run(
-        [python, "-c", WITH_CHAINER],
+        [oldest_python(), "-c", WITH_CHAINER],
         env=os.environ | {"PYTHONPATH": f"{ROOT}:{ROOT / 'test'}"},
         check=True,
     )

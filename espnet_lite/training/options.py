@@ -62,7 +62,7 @@ class RunOptions(Options):
     precision: str = option("auto", "auto is bfloat16 where that is quicker", choices=PRECISIONS)
     cpu_share: float = option(1.0, "share of the CPU's threads to use")
     num_iter_processes: int = option(0, "processes that load batches", least=0)
-    cuda_graphs: bool = option(True, "on one GPU, replay the kernels of each shape of batch")
+    cuda_graphs: bool = option(False, "on one GPU, replay the kernels of each shape of batch; not yet run on one")
     debugmode: int = option(1, "0 lets CUDA pick faster, less repeatable kernels")
 
     def __post_init__(self) -> None:

@@ -15,31 +15,34 @@ from espnet_lite.training import length
 from espnet_lite.training.graphs import Graphs
 
 name, out = sys.argv[1], Path(sys.argv[2])
-run = ["--device=cuda", "--max-updates=8", "--save-interval-iters=2", "--ema-decay=0.9"]
+run = ["--device=cuda", "--max-updates=4", "--save-interval-iters=2", "--ema-decay=0.9"]
 data = ["--train-json=dump/slt_phn_train/data.json", "--valid-json=dump/slt_phn_dev/data.json"]
-captures, capture = [], Graphs._capture
-Graphs._capture = lambda *given: captures.append(1) or capture(*given)
 
 
 def train_twice(folder, train):
-    """The resumed run makes plainly some of the updates that the unbroken one replayed."""
-    captures.clear()
-    assert train() == 0 and captures
-    unbroken = checkpoint.load(folder / "snapshot.iter.8")
-    (folder / "snapshot.iter.8").unlink()
-    assert train() == 0 and same_weights(checkpoint.load(folder / "snapshot.iter.8")["model"], unbroken["model"])
+    assert train() == 0
+    unbroken = checkpoint.load(folder / "snapshot.iter.4")
+    (folder / "snapshot.iter.4").unlink()
+    assert train() == 0 and same_weights(checkpoint.load(folder / "snapshot.iter.4")["model"], unbroken["model"])
     assert "cuda" in unbroken["trainer"]["random"] and unbroken["trainer"]["bad_updates"] == 0
 
 
 flags = [
     f"--config=conf/train_{name}.yaml",
     f"--outdir={out}/model",
-    "--batch-frames-out=9000",
+    "--batch-frames-out=300",
     "--num-save-attention=1",
 ]
 train_twice(out / "model", lambda: tts_train.main([*flags, *data, *run]))
+# With one batch, the unbroken run replays an update that the resumed one makes plainly.
+captures, capture, graphs = [], Graphs._capture, ["--cuda-graphs=true", *run]
+Graphs._capture = lambda *given: captures.append(1) or capture(*given)
+flags += [f"--outdir={out}/graphs", "--minibatches=1", *["--adversarial-share=0.75"] * (name == "fastspeech")]
+train_twice(out / "graphs", lambda: tts_train.main([*flags, *data, *graphs]))
+assert len(captures) == 2
 flags = ["--config=conf/vocoder.yaml", "dump/slt_raw/train", "dump/slt_raw/dev", out / "vocoder", "--batch-size=2"]
-train_twice(out / "vocoder", lambda: command("train-vocoder", *flags, *run))
+train_twice(out / "vocoder", lambda: command("train-vocoder", *flags, *graphs if name == "fastspeech" else run))
+assert len(captures) == (4 if name == "fastspeech" else 2)
 
 if name == "fastspeech":  # with no fixed length, batches are merged
     length.FEWEST_UPDATES, short = 1, ["--max-updates=none", "--hour-updates=16"]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import ROOT, copy_recipe, lacking, run_recipe, shared
+from support import ROOT, copy_recipe, edit_config, lacking, run_recipe, shared
 
 from espnet_lite import UserError, devices
 
@@ -35,12 +35,16 @@ def test_the_corpus_stays_on_the_gpu_and_an_update_waits_for_it_at_most_twice(to
     run_script(toy, HERE / "pretend.py", HERE / script, tmp_path)
 
 
-@pytest.mark.parametrize("ngpu", [pytest.param(n, marks=REAL) for n in (1, 2)])
-def test_the_arctic_recipe(tmp_path, ngpu):
-    """It prints the time to a voice, and with one GPU the three models' training beside ESPnet's."""
+@pytest.mark.parametrize(
+    "ngpu, graphs", [pytest.param(*one, marks=REAL) for one in ((1, False), (1, True), (2, False))]
+)
+def test_the_arctic_recipe(tmp_path, ngpu, graphs):
+    """It prints the time to a voice, and with graphs the three models' training beside ESPnet's."""
     if torch.cuda.device_count() < ngpu:
         pytest.skip(f"needs {ngpu} GPUs")
     recipe, options = copy_recipe("arctic", tmp_path), ["--db-root", shared("data/cmu_arctic"), "--ngpu", ngpu]
+    for name in ("train_fastspeech", "vocoder"):
+        edit_config(recipe / f"conf/{name}.yaml", cuda_graphs=graphs)
     start = time.monotonic()
     print(run_recipe(recipe, *options, "--stop-stage", 5), run_recipe(recipe, *options, "--stage", 7))
     print(f"57 minutes of speech to a voice: {time.monotonic() - start:.0f} s on {torch.cuda.get_device_name()}")
@@ -50,7 +54,7 @@ def test_the_arctic_recipe(tmp_path, ngpu):
         print(f"{name}: {last['iteration'] / last['elapsed_time']:.1f} updates a second")
         assert f"on {ngpu} x cuda" in (recipe / f"exp/{name}/train.log").read_text()
     assert json.loads((recipe / "exp/slt_phn_train_fastspeech/results.json").read_text())["synthesis"]["mcd"] < 2.3
-    if ngpu == 1:
+    if graphs:
         if not (ROOT / "tools/venv-bench/.installed").exists():
             lacking("the peers: make -C tools bench")
         words = ["venv-bench/bin/python", "-m", "bench.table", "--device=cuda", "--rounds=10", f"--recipe={recipe}"]

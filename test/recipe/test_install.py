@@ -8,16 +8,14 @@ import sys
 
 import pytest
 import soundfile
-from support import ROOT, copy_checkout, edit_config, lacking, write_own_corpus
+from support import ROOT, copy_checkout, edit_config, oldest_python, write_own_corpus
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("source", ["git", "oldest"])
 def test_an_installed_package_gives_a_voice(tmp_path, source):
     """The wheel is installed beside the oldest Python, NumPy and torch, which Chainer's environment has."""
-    python = ROOT / "tools/venv-chainer/bin/python" if source == "oldest" else sys.executable
-    if source == "oldest" and not (ROOT / "tools/venv-chainer/.installed").exists():
-        lacking("Chainer's own environment: make -C tools chainer")
+    python = oldest_python() if source == "oldest" else sys.executable
     home, clone = tmp_path / "my home", tmp_path / "clone"
     environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "ESPNET_LITE_VENV")}
 

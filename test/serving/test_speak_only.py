@@ -17,7 +17,7 @@ from espnet_lite import Voice
 @pytest.mark.long
 def test_it_is_small_and_speaks_and_names_what_it_lacks(toy, tmp_path):
     (install,) = re.findall(r"(?m)^.*ESPNET_LITE_SPEAK_ONLY.* install .*$", (ROOT / "docs/serving.md").read_text())
-    install = install.replace("python3", sys.executable).replace("~/speak", str(home := tmp_path / "speak"))
+    install = install.replace("python3.14", sys.executable).replace("~/speak", str(home := tmp_path / "speak"))
     pinned = os.environ | {"PIP_CONSTRAINT": str(ROOT / "tools/constraints.txt")}
     subprocess.run(["bash", "-c", install], cwd=copy_checkout(tmp_path / "clone"), env=pinned, check=True)
     shutil.rmtree(tmp_path / "clone")

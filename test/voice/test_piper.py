@@ -3,7 +3,6 @@
 import argparse
 import json
 import subprocess
-import sys
 
 import numpy as np
 import onnx
@@ -12,7 +11,7 @@ import pytest
 import sherpa_onnx
 import torch
 from piper_tts import PiperVoice, SynthesisConfig
-from support import RATE, command
+from support import RATE, command, oldest_python
 
 from espnet_lite import UserError, Voice
 from espnet_lite.audio.spec import FeatureSpec
@@ -81,26 +80,15 @@ def test_piper_and_sherpa_play_it(path, toy):
 
 @pytest.mark.long
 def test_the_runtime_of_android_plays_it(path, tmp_path):
+    python = oldest_python()
     subprocess.run(
-        [
-            sys.executable,
-            "-m",
-            "pip",
-            "install",
-            "-q",
-            "--no-deps",
-            "--target",
-            tmp_path,
-            "onnxruntime==1.17.1",
-            "numpy==1.26.4",
-        ],
-        check=True,
+        [python, "-m", "pip", "install", "-q", "--no-deps", "-t", tmp_path, "onnxruntime==1.17.1"], check=True
     )
     script = f"""import numpy as np, onnxruntime as ort
 assert ort.__version__ == "1.17.1"
 given = {{"input": np.arange(40)[None], "input_lengths": np.array([40]), "scales": np.ones(3, "f")}}
 np.save("old.npy", ort.InferenceSession({str(path)!r}).run(None, given)[0])"""
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    subprocess.run([python, "-c", script], cwd=tmp_path, check=True)
     given = {"input": np.arange(40)[None], "input_lengths": np.array([40]), "scales": np.ones(3, "f")}
     new = onnxruntime.InferenceSession(path).run(None, given)[0]
     assert new.std() > 0.003 and (np.load(tmp_path / "old.npy") - new).std() < 0.02 * new.std()
